@@ -1,0 +1,197 @@
+/** A session's working state. It never holds the transcript, and it is stored as JSON. */
+import type { RunOutcome } from "../protocol/entry.ts";
+import type { QueueSettings } from "../protocol/queue.ts";
+import type { Receipt, Route, Sender } from "../protocol/receipt.ts";
+import type {
+  Approval,
+  ApprovalAnswer,
+  ChildStatus,
+  HarnessBinding,
+  JobStatus,
+  PauseCause,
+  RunningCall,
+  UsageTotals,
+} from "../protocol/status.ts";
+import type { ContextSize, PlannedCall } from "./outcomes.ts";
+
+/** Whose rights a run has, and where it is answered. Its jobs and sub-agents inherit both. */
+export interface Origin {
+  sender: Sender;
+  route?: Route;
+  unattended?: boolean;
+}
+
+/** A tool call of the current step that has no result yet. */
+export interface Call extends PlannedCall {
+  /** Set while an owner is being asked, and kept with the answer. */
+  approval?: Approval & { answer?: ApprovalAnswer };
+  /** Committed before the call starts, so that it never starts again. */
+  launch?: { attempt: number; at: number };
+}
+
+/**
+ * Each piece of work has an `attempt`, unique within the session. Its result carries that number,
+ * so a late one finds nothing to advance.
+ */
+export type Phase =
+  | { name: "boundary" }
+  | { name: "replying"; attempt: number; generation: number }
+  | { name: "backoff"; until: number }
+  | { name: "calling"; calls: Call[] }
+  | { name: "compacting"; attempt: number; keepFrom: number; instructions?: string }
+  | {
+      name: "prompting";
+      attempt: number;
+      /** The inputs that make up the prompt. */
+      inputIds: string[];
+      opened: boolean;
+      /** The steer that the harness has not answered yet. They are offered one at a time. */
+      offering?: string;
+      calls: RunningCall[];
+      approvals: (Approval & { answer?: ApprovalAnswer })[];
+    };
+
+export interface Ending {
+  outcome: RunOutcome;
+  error?: string;
+  /** Work that ignores its abort is given up on at this time. */
+  deadline: number;
+}
+
+export interface Run extends Origin {
+  id: string;
+  startedAt: number;
+  fromSeq: number;
+  /** The step in progress, or the next one. */
+  step: number;
+  /** The step limit counts from here. It moves when a person resumes the run. */
+  stepsFrom: number;
+  phase: Phase;
+  /** Whether the model has something to respond to. */
+  owesReply: boolean;
+  /** Started by `/compact` in an idle session. It takes no input. */
+  compactOnly?: boolean;
+  ending?: Ending;
+  retries: number;
+  /** The context was compacted since the last reply, so doing it again would not help. */
+  compacted?: boolean;
+  crashes: number;
+  /** When the run was started or last resumed by a person. */
+  attendedAt: number;
+}
+
+export interface Job extends JobStatus, Origin {
+  /** Told to end. Its result is not wanted. */
+  ending?: boolean;
+}
+
+export interface Child extends ChildStatus, Origin {
+  /** How many messages it has been sent. It is running until a report covers them all. */
+  asked: number;
+  approvals: Approval[];
+}
+
+/** Present in a sub-agent's session. */
+export interface Parent {
+  sessionKey: string;
+  depth: number;
+  /** The report that it has yet to make: to which of the parent's messages, and by when. */
+  owed?: { asked: number; deadline: number; outcome?: RunOutcome; text?: string };
+  /** The approvals that the parent has been told of. */
+  shownApprovals: string[];
+}
+
+/** What parent and child say to each other. Receiving one twice has no further effect. */
+export type Letter =
+  | {
+      kind: "task";
+      text: string;
+      asked: number;
+      origin: Origin;
+      setup: { depth: number; label: string; workspace: string; model?: string; harness?: string };
+    }
+  | { kind: "stop"; asked: number }
+  | { kind: "answer"; approvalId: string; answer: ApprovalAnswer }
+  | { kind: "report"; asked: number; outcome: RunOutcome; text: string }
+  | { kind: "approvals"; approvals: Approval[] };
+
+export interface Mail {
+  id: string;
+  to: string;
+  letter: Letter;
+}
+
+export interface Session {
+  key: string;
+  /** Tells this session from a deleted one that had the same key. */
+  uid: string;
+  /** The engine that does the session's work. Absent when there is none to do, or nobody has room. */
+  owner?: string;
+  workspace: string;
+  label?: string;
+  model?: string;
+  harness?: HarnessBinding;
+  parent?: Parent;
+  queue: Partial<QueueSettings>;
+
+  run?: Run;
+  pause?: PauseCause;
+  /** Runs that failed in a row. */
+  failures: number;
+  jobs: Job[];
+  children: Child[];
+  /** Sent after the commit, and kept until the other session has committed it. */
+  outbox: Mail[];
+  /** Lines about inputs that `drop:summarize` removed, for the next input to carry. */
+  dropped: string[];
+
+  context: {
+    fromSeq: number;
+    /** Goes up with compaction, `/new` and `/model`. */
+    generation: number;
+    /** The id of the system prompt and tool list that this generation uses. */
+    setup?: string;
+    /** The provider's last count, plus an estimate for what was added since. */
+    tokens: number;
+    size?: ContextSize;
+    /** The first input that no reply has followed. Compaction keeps everything from here. */
+    unrepliedFrom?: number;
+    /** A compaction that is due at the next step. */
+    compact?: { instructions?: string };
+  };
+  /** When the latest cuts were made. */
+  cuts: number[];
+  usage: UsageTotals;
+
+  /** The last number given to an entry, an input, an attempt and a job. */
+  last: { seq: number; input: number; attempt: number; job: number };
+  updatedAt: number;
+}
+
+export interface State {
+  session: Session;
+  /** The inputs that have no final receipt yet, by rank. A receipt is replaced, never changed. */
+  inputs: readonly Receipt[];
+}
+
+export function newState(key: string, uid: string, workspace: string): State {
+  return {
+    inputs: [],
+    session: {
+      key,
+      uid,
+      workspace,
+      queue: {},
+      failures: 0,
+      jobs: [],
+      children: [],
+      outbox: [],
+      dropped: [],
+      context: { fromSeq: 1, generation: 1, tokens: 0 },
+      cuts: [],
+      usage: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, requests: 0, cuts: 0, cutTokens: 0 },
+      last: { seq: 0, input: 0, attempt: 0, job: 0 },
+      updatedAt: 0,
+    },
+  };
+}

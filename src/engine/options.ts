@@ -1,0 +1,21 @@
+import type { Policy } from "../core/policy.ts";
+import type { Clock } from "./ports/clock.ts";
+import type { Harnesses } from "./ports/harness.ts";
+import type { Log } from "./ports/log.ts";
+import type { Runtime } from "./ports/runtime.ts";
+import type { Store } from "./ports/store.ts";
+import type { Tools } from "./ports/tools.ts";
+
+export interface EngineOptions {
+  store: Store;
+  runtime: Runtime;
+  tools: Tools;
+  harnesses?: Harnesses;
+  policy: Policy;
+  /** The most runs at once in people's sessions, and at each depth of sub-agents. */
+  maxConcurrent: { sessions: number; subagents: number };
+  /** What becomes of a run that a restart interrupted. Local mode pauses, so that it never works unseen. */
+  onRestart: "resume" | "pause";
+  clock: Clock;
+  log: Log;
+}

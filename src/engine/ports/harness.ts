@@ -1,0 +1,48 @@
+import type { OfferOutcome, PromptOutcome, ToolResult } from "../../core/outcomes.ts";
+import type { InputEntry, Json } from "../../protocol/entry.ts";
+import type { ApprovalAnswer, HarnessBinding } from "../../protocol/status.ts";
+
+export interface HarnessSession {
+  sessionKey: string;
+  workspace: string;
+  binding: HarnessBinding;
+}
+
+export type HarnessInput = Pick<InputEntry, "text" | "attachments" | "quote" | "kind" | "sender">;
+
+/** What a harness does during a prompt, in the order that it happens. */
+export interface PromptListener {
+  /** The harness's session exists, and the prompt is being sent. */
+  opened(session: { sessionId: string; steerable: boolean }): void;
+  delta(stream: "text" | "reasoning", text: string): void;
+  callStarted(call: { id: string; name: string; title: string; args: Json }): void;
+  callEnded(id: string, result: ToolResult): void;
+  /** Resolves with the owner's answer, or `deny` if the request expires or the run ends. */
+  ask(request: { tool: string; title: string }): Promise<ApprovalAnswer>;
+  notice(text: string): void;
+}
+
+export interface HarnessRequest extends HarnessSession {
+  inputs: readonly HarnessInput[];
+  readBlob(id: string): Promise<Uint8Array | undefined>;
+}
+
+/** ACP harnesses, each of which owns its loop. */
+export interface Harnesses {
+  /** The names that `/acp spawn` takes. */
+  names(): string[];
+  /**
+   * Starts or reloads the session if need be, and runs one prompt. Aborting cancels it. Never
+   * rejects, and always settles, even if the harness hangs.
+   */
+  prompt(request: HarnessRequest, listener: PromptListener, signal: AbortSignal): Promise<PromptOutcome>;
+  /** Offers a steer to the prompt that is running. Never rejects. */
+  offer(request: HarnessRequest): Promise<OfferOutcome>;
+  /** Starts or reloads the session, and applies the binding's mode and model. Rejects with a `CoxswainError`. */
+  open(session: HarnessSession): Promise<{ sessionId: string; steerable: boolean }>;
+  /** Ends the session's process. */
+  release(sessionKey: string): Promise<void>;
+  /** For people: which harnesses are installed, and how to get the others. */
+  doctor(): Promise<string>;
+  close(): Promise<void>;
+}

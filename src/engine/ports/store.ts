@@ -1,0 +1,82 @@
+import type { Session, State } from "../../core/state.ts";
+import type { Entry } from "../../protocol/entry.ts";
+import type { Post } from "../../protocol/post.ts";
+import type { Receipt } from "../../protocol/receipt.ts";
+import type { Notes } from "./notes.ts";
+
+export interface Versioned extends State {
+  /** Counts the session's commits. A session that was never stored has 0. */
+  version: number;
+}
+
+export interface Blob {
+  id: string;
+  bytes: Uint8Array;
+}
+
+/** One transaction on one session. */
+export interface Commit {
+  /** The version that this commit makes. It fails unless the stored one is exactly one less. */
+  version: number;
+  session: Session;
+  /** Whether an engine has anything to do for the session, now or at a set time. */
+  unfinished: boolean;
+  waiting: number;
+  /** New and changed inputs. */
+  receipts: readonly Receipt[];
+  entries: readonly Entry[];
+  posts: readonly Post[];
+  blobs: readonly Blob[];
+}
+
+export interface Listed {
+  session: Session;
+  waiting: number;
+}
+
+export interface Changes extends Listed {
+  version: number;
+  snapshot: boolean;
+  entries: Entry[];
+  receipts: Receipt[];
+}
+
+/** A snapshot has this many of the latest entries. */
+export const SNAPSHOT_ENTRIES = 200;
+/** A watcher who missed more entries than this gets a snapshot, and can page back from there. */
+export const MOST_MISSED_ENTRIES = 5000;
+
+/** Every method rejects on an I/O fault, and a write resolves only once it is on disk. */
+export interface Store extends Notes {
+  /** The session with its open inputs, as of one version. */
+  load(key: string): Promise<Versioned | undefined>;
+  /** False if another writer got there first, in which case nothing was written. */
+  commit(commit: Commit): Promise<boolean>;
+  /** Those of `ids` that exist. */
+  receipts(key: string, ids: readonly string[]): Promise<Receipt[]>;
+  /** Inputs other than commands, by `number`. */
+  inputs(key: string, page: { after: number; limit: number }): Promise<Receipt[]>;
+  /** The entries with `from <= seq <= to`, in order. */
+  entries(key: string, from: number, to: number): Promise<Entry[]>;
+  /**
+   * What changed after version `since`, as of one version, with receipts by `number`. It is a
+   * snapshot (the latest entries, their receipts and all open ones) when `since` is undefined,
+   * ahead of the session, or too far behind.
+   */
+  changes(key: string, since: number | undefined): Promise<Changes | undefined>;
+  /** Sessions whose key starts with `prefix`, most recently changed first, and then by key descending. */
+  sessions(page: {
+    prefix: string;
+    after?: { updatedAt: number; key: string };
+    limit: number;
+  }): Promise<Listed[]>;
+  /** The keys of the sessions whose last commit was `unfinished`. */
+  unfinished(): Promise<string[]>;
+  blob(key: string, id: string): Promise<Uint8Array | undefined>;
+  /** Removes the session and all that belongs to it. False if `version` is not the stored one. */
+  remove(key: string, version: number): Promise<boolean>;
+  /** A channel's unsent posts with an id above `after`. A session's posts come in the order committed. */
+  posts(channel: string, page: { after: number; limit: number }): Promise<(Post & { id: number })[]>;
+  removePost(id: number): Promise<void>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,47 @@
+import type { ToolResult } from "../../core/outcomes.ts";
+import type { Plan } from "../../core/plan.ts";
+import type { Json } from "../../protocol/entry.ts";
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** A JSON Schema of type `object`. */
+  inputSchema: { [key: string]: Json | undefined };
+}
+
+export interface ToolCall {
+  name: string;
+  /** As the model sent them. Text that was not valid JSON arrives as a string. */
+  args: Json;
+  sessionKey: string;
+  workspace: string;
+}
+
+export interface Launch {
+  /** Names this launch across restarts. It is unique, and safe as a file name. */
+  ref: string;
+  /** The owner's answer, if the plan asked for approval. */
+  approval?: "once" | "always";
+  /** Aborting ends the work, a command's whole process group included. */
+  signal: AbortSignal;
+  onOutput(text: string): void;
+}
+
+export interface Running {
+  /** Never rejects. After an abort it says `interrupted`, unless the work had finished. */
+  result: Promise<ToolResult>;
+  /** What a command has printed so far, within the limit on tool output. */
+  output(): string;
+}
+
+export interface Tools {
+  /** In a stable order. `notices` tell people of tools that are missing, such as an MCP server that is down. */
+  list(session: { workspace: string; depth: number }): Promise<{ tools: ToolSpec[]; notices: string[] }>;
+  /** Checks a call and has no effects. Never rejects. */
+  plan(call: ToolCall): Promise<Plan>;
+  /** Starts a `read`, `write` or `command`. Earlier calls may have changed the disk, so it checks again. */
+  start(call: ToolCall, launch: Launch): Running;
+  /** After a crash: ends whatever survives of a launch, and returns the output that it saved. */
+  reclaim(ref: string): Promise<string>;
+  close(): Promise<void>;
+}

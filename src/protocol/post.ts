@@ -1,0 +1,13 @@
+import type { Route } from "./receipt.ts";
+import type { Approval } from "./status.ts";
+
+/** Something to post on a route. It is committed with its cause, so a crash cannot lose it. */
+export interface Post {
+  sessionKey: string;
+  route: Route;
+  body: /** A finished or cut reply. `attempt` names the deltas that it replaces. */
+    | { kind: "reply"; text: string; runId: string; attempt: number; cut: boolean }
+    | { kind: "notice"; text: string }
+    | { kind: "command"; text: string; inputId: string }
+    | { kind: "approval"; approval: Approval };
+}

@@ -1,0 +1,144 @@
+import type { QueueMode, Urgency } from "./queue.ts";
+
+export interface Sender {
+  /** Stable across restarts, such as `local`, `token:ci` or `telegram:123`. */
+  id: string;
+  /** Set where several people share a session, so that the model is told who said what. */
+  name?: string;
+  role: "owner" | "guest";
+  canApprove: boolean;
+}
+
+/** The chat or thread where a reply is posted. Terminal, web and API clients need none. */
+export interface Route {
+  channel: string;
+  chat: string;
+  thread?: string;
+}
+
+/** A stored file. Its bytes are the blob with this id. */
+export interface Attachment {
+  blob: string;
+  kind: "image" | "text";
+  mimeType: string;
+  name: string;
+  bytes: number;
+}
+
+/** What a sender said. It travels whole from the inbox to the transcript. */
+export interface Content {
+  text: string;
+  attachments?: Attachment[];
+  /** The message that this one replies to. */
+  quote?: string;
+}
+
+export type InputKind = "message" | "report" | "job" | "command";
+
+export const OPEN_STATES = ["waiting", "offered", "delivered"] as const;
+
+export type InputState =
+  | (typeof OPEN_STATES)[number]
+  | "answered"
+  | "unanswered"
+  | "withdrawn"
+  | "cancelled"
+  | "dropped"
+  | "unconfirmed";
+
+/** Why an input was handled otherwise than asked, or why it ended without an answer. */
+export const REASONS = {
+  idle: "nothing was running, so it starts a run",
+  "run-ended": "the run ended first, so it starts the next",
+  "other-route": "the run belongs to another chat, so it runs afterwards",
+  "fewer-rights": "the run belongs to someone else, so it runs afterwards",
+  "not-steerable": "this harness cannot be steered, so it runs next",
+  declined: "the harness declined it, so it runs next",
+  displaced: "an interrupt went first, so it runs afterwards",
+  stopped: "stopped",
+  interrupted: "interrupted by a newer message",
+  reset: "the session was reset",
+  failed: "the run failed",
+  "timed-out": "the run timed out",
+  "queue-full": "the queue was full",
+  "no-evidence": "the harness took it, but may never have shown it to the model",
+} as const;
+
+export type Reason = keyof typeof REASONS;
+
+export interface Handling {
+  mode: QueueMode;
+  urgency: Urgency;
+}
+
+/** An input and what has become of it. Times are epoch milliseconds. */
+export interface Receipt extends Content {
+  /** The sender's idempotency key. */
+  id: string;
+  kind: InputKind;
+  state: InputState;
+  sender: Sender;
+  route?: Route;
+  /** What the sender asked for, fixed on acceptance. */
+  asked: Handling;
+  /** What is being done. `reason` explains a difference. */
+  handling: Handling;
+  reason?: Reason;
+  /** The error behind `failed`. */
+  detail?: string;
+  /** Counts a session's inputs in the order accepted. */
+  number: number;
+  /** Orders the waiting inputs. It starts as `number`, and a move changes it. */
+  rank: number;
+  /** Identifies what was first sent under this id, so that a resend is known after an edit. */
+  digest: string;
+  /** The quiet window that a collected input waits for. */
+  debounceMs?: number;
+  /** Nobody is there to approve a command for the run that this input starts. */
+  unattended?: boolean;
+  /** The run and step whose request carries the input. */
+  runId?: string;
+  step?: number;
+  /** A command's name and its answer. */
+  command?: string;
+  reply?: string;
+  acceptedAt: number;
+  deliveredAt?: number;
+  closedAt?: number;
+}
+
+export function isOpen(receipt: Pick<Receipt, "state">): boolean {
+  return OPEN_STATES.some((state) => state === receipt.state);
+}
+
+export function sameRoute(a: Route | undefined, b: Route | undefined): boolean {
+  return a?.channel === b?.channel && a?.chat === b?.chat && a?.thread === b?.thread;
+}
+
+const WAITING_AS: Record<QueueMode, string> = {
+  steer: "waiting to steer",
+  followup: "waiting for a run of its own",
+  collect: "waiting to be collected",
+  interrupt: "waiting to interrupt",
+};
+
+/** One line for people, such as `delivered in step 3 after 4 ms`. */
+export function describeReceipt(receipt: Receipt): string {
+  const why = receipt.detail ?? (receipt.reason && REASONS[receipt.reason]);
+  return why ? `${describeState(receipt)} (${why})` : describeState(receipt);
+}
+
+function describeState({ state, handling, step, acceptedAt, deliveredAt }: Receipt): string {
+  if (state === "waiting") return WAITING_AS[handling.mode];
+  if (state === "offered") return "offered to the harness";
+  if (deliveredAt === undefined) return state;
+  const delivery = `delivered in step ${step} after ${formatDuration(deliveredAt - acceptedAt)}`;
+  return state === "delivered" ? delivery : `${state}, ${delivery}`;
+}
+
+export function formatDuration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 120_000) return `${Number((ms / 1000).toFixed(1))} s`;
+  if (ms < 7_200_000) return `${Math.round(ms / 60_000)} min`;
+  return `${Number((ms / 3_600_000).toFixed(1))} h`;
+}

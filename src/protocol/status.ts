@@ -1,0 +1,97 @@
+import type { Usage } from "./entry.ts";
+import type { QueueSettings } from "./queue.ts";
+
+/** What a run is doing: the rows of the table in docs/steering.md. */
+export type Activity =
+  | "replying"
+  | "command"
+  | "tool"
+  | "waiting"
+  | "approval"
+  | "compacting"
+  | "backoff"
+  | "harness"
+  | "stopping"
+  | "paused";
+
+/** Only a pause `by-request` outlasts a person's next message. */
+export type PauseCause = "by-request" | "failures" | "steps" | "crashes" | "stale" | "reopened" | "workspace";
+
+export interface Approval {
+  /** Short enough to type after `/approve`. */
+  id: string;
+  /** The session that asks: this one, or a sub-agent beneath it. */
+  sessionKey: string;
+  tool: string;
+  /** Exactly what would run or be written. */
+  title: string;
+  expiresAt: number;
+}
+
+export type ApprovalAnswer = "once" | "always" | "deny";
+
+export interface RunningCall {
+  callId: string;
+  /** Its live output arrives as deltas with this attempt. */
+  attempt: number;
+  name: string;
+  title: string;
+  startedAt: number;
+}
+
+export interface JobStatus {
+  id: string;
+  attempt: number;
+  title: string;
+  startedAt: number;
+}
+
+export interface ChildStatus {
+  sessionKey: string;
+  label: string;
+  /** The start of the task. */
+  task: string;
+  state: "running" | "finished" | "failed" | "timed-out" | "stopped";
+  startedAt: number;
+}
+
+export interface HarnessBinding {
+  /** Its name in `acp.agents`. */
+  agent: string;
+  /** The harness's own id for the session, by which it is loaded again. */
+  sessionId?: string;
+  /** Whether it takes `_session/steering`. Unknown until it has started. */
+  steerable?: boolean;
+  mode?: string;
+  model?: string;
+  closed?: boolean;
+}
+
+export interface UsageTotals extends Usage {
+  requests: number;
+  cuts: number;
+  /** Tokens in and out of the requests that were cut. Partly estimated, as a cut stream reports none. */
+  cutTokens: number;
+}
+
+/** A session at a glance. Its size does not depend on the transcript or the queue. */
+export interface SessionStatus {
+  label?: string;
+  /** `provider/model`. Absent in a harness session, or when no model is configured. */
+  model?: string;
+  workspace?: string;
+  harness?: HarnessBinding;
+  parent?: string;
+  /** For a message with no route. */
+  queue: QueueSettings;
+  run?: { id: string; step: number; activity: Activity; startedAt: number; calls: RunningCall[] };
+  pause?: PauseCause;
+  waiting: number;
+  approvals: Approval[];
+  jobs: JobStatus[];
+  children: ChildStatus[];
+  usage: UsageTotals;
+  context: { tokens: number; window?: number };
+  lastSeq: number;
+  updatedAt: number;
+}
