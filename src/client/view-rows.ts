@@ -1,0 +1,144 @@
+/** What a transcript looks like to people. A row is replaced when it changes, and never mutated. */
+import {
+  type CallOutcome,
+  type Entry,
+  type InputEntry,
+  type Json,
+  type NoticeEntry,
+  type ReplyEntry,
+  type ResultEntry,
+  type RunEndEntry,
+  type SummaryEntry,
+  textOf,
+} from "../protocol/entry.ts";
+import type { Receipt } from "../protocol/receipt.ts";
+
+export type Stored<Body> = Body & Pick<Entry, "seq" | "at" | "runId" | "route">;
+
+interface Keyed {
+  /** Unique in the session, and the same after a reload. */
+  key: string;
+  at: number;
+  runId?: string;
+}
+
+export interface InputRow extends Keyed, InputEntry {
+  receipt?: Receipt;
+}
+
+export interface ReplyRow extends Keyed {
+  type: "reply";
+  step: number;
+  text: string;
+  reasoning: string;
+  cut: boolean;
+  streaming: boolean;
+}
+
+/** `pending` has not started and `active` has. `running` is a command that was detached. */
+export type CallState = "pending" | "active" | CallOutcome;
+
+export interface CallRow extends Keyed {
+  type: "call";
+  /** Unknown for a result whose call is on a page that is not loaded. */
+  step?: number;
+  callId: string;
+  name: string;
+  title: string;
+  state: CallState;
+  /** The tail of the live output, and then the result. */
+  output: string;
+  diff?: string;
+  jobId?: string;
+  endedAt?: number;
+}
+
+export type SummaryRow = Keyed & SummaryEntry;
+export type NoticeRow = Keyed & NoticeEntry;
+export type RunEndRow = Keyed & RunEndEntry;
+
+/** A command's reply. It is no part of the transcript, so a reload forgets it. */
+export interface CommandRow extends Keyed {
+  type: "command";
+  /** As it was typed. */
+  command: string;
+  text: string;
+}
+
+/** The answer to `/btw`. A reload forgets it too. */
+export interface AsideRow extends Keyed {
+  type: "aside";
+  question: string;
+  text: string;
+  isError: boolean;
+}
+
+export type Row = InputRow | ReplyRow | CallRow | SummaryRow | NoticeRow | RunEndRow | CommandRow | AsideRow;
+
+export function isLocal(row: Row): row is CommandRow | AsideRow {
+  return row.type === "command" || row.type === "aside";
+}
+
+export function inputKey(inputId: string): string {
+  return `input:${inputId}`;
+}
+
+/** A reply that only calls tools has no row of its own. */
+export function replyRow({
+  seq,
+  at,
+  runId,
+  step,
+  parts,
+  cut = false,
+}: Stored<ReplyEntry>): ReplyRow | undefined {
+  const text = textOf(parts);
+  const reasoning = parts
+    .flatMap((part) => (part.type === "reasoning" && part.text.trim() ? [part.text] : []))
+    .join("\n\n");
+  if (!cut && !text.trim() && !reasoning) return undefined;
+  return { type: "reply", key: `reply:${seq}`, at, runId, step, text, reasoning, cut, streaming: false };
+}
+
+/** Keyed by position, because some providers use the same call id in every reply. */
+export function callRows({ seq, at, runId, step, parts }: Stored<ReplyEntry>): CallRow[] {
+  return parts
+    .filter((part) => part.type === "call")
+    .map(({ id, name, args }, index) => ({
+      type: "call",
+      key: `call:${seq}.${index}`,
+      at,
+      runId,
+      step,
+      callId: id,
+      name,
+      title: previewOf(args),
+      state: "pending",
+      output: "",
+    }));
+}
+
+export function withResult(call: CallRow | undefined, result: Stored<ResultEntry>): CallRow {
+  const { seq, at, runId, callId, name, title, outcome, text, diff, jobId } = result;
+  const place = call ?? { key: `result:${seq}`, at, runId };
+  return {
+    ...place,
+    type: "call",
+    callId,
+    name,
+    title,
+    state: outcome,
+    output: text,
+    diff,
+    jobId,
+    endedAt: at,
+  };
+}
+
+const PREVIEW_LENGTH = 200;
+
+/** Stands in for a call's title until it starts: its first text argument, such as the command or the path. */
+function previewOf(args: Json): string {
+  const values = args !== null && typeof args === "object" ? Object.values(args) : [args];
+  return values.find((value) => typeof value === "string")?.slice(0, PREVIEW_LENGTH) ?? "";
+}

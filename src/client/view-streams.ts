@@ -1,0 +1,80 @@
+import type { Entry } from "../protocol/entry.ts";
+import type { Delta } from "../protocol/events.ts";
+import type { SessionStatus } from "../protocol/status.ts";
+import type { ReplyRow } from "./view-rows.ts";
+
+/** How much of a tool's live output is kept. The result has the rest. */
+const OUTPUT_TAIL_LENGTH = 16_000;
+
+/** Text that is still arriving: the draft of a reply, and the output of calls and jobs. */
+export class Streams {
+  draft: ReplyRow | undefined;
+  #attempt = 0;
+  /** Requests up to this attempt are over, so their deltas are late. */
+  #settled = 0;
+  #ends = { text: 0, reasoning: 0 };
+  #outputs = new Map<number, { text: string; end: number }>();
+
+  output(attempt: number): string {
+    return this.#outputs.get(attempt)?.text ?? "";
+  }
+
+  /** False if the delta was late. */
+  add(delta: Delta, status: SessionStatus): boolean {
+    if (delta.stream === "output") return this.#addOutput(delta, status);
+    const { run } = status;
+    if (delta.runId !== run?.id || delta.attempt <= this.#settled) return false;
+    if (!this.draft || delta.attempt > this.#attempt) {
+      this.#attempt = delta.attempt;
+      this.#settled = delta.attempt - 1;
+      this.#ends = { text: 0, reasoning: 0 };
+      this.draft = emptyDraft(delta, run.step, status.updatedAt);
+    }
+    const text = this.draft[delta.stream] + unseen(delta, this.#ends[delta.stream]);
+    this.#ends[delta.stream] = Math.max(this.#ends[delta.stream], delta.offset + delta.text.length);
+    this.draft = { ...this.draft, [delta.stream]: text };
+    return true;
+  }
+
+  /** Forgets what the entries replace, and what belongs to work that is over. */
+  settle(entries: readonly Entry[], status: SessionStatus): void {
+    for (const entry of entries) {
+      if (entry.type === "reply") this.#settled = Math.max(this.#settled, entry.attempt);
+    }
+    const { run } = status;
+    const failed = run?.activity === "backoff" || run?.activity === "compacting";
+    if (this.draft && (failed || this.draft.runId !== run?.id)) {
+      this.#settled = Math.max(this.#settled, this.#attempt);
+    }
+    if (this.#attempt <= this.#settled) this.draft = undefined;
+    for (const attempt of this.#outputs.keys()) {
+      if (!isPrinting(attempt, status)) this.#outputs.delete(attempt);
+    }
+  }
+
+  #addOutput(delta: Delta, status: SessionStatus): boolean {
+    if (!isPrinting(delta.attempt, status)) return false;
+    const { text, end } = this.#outputs.get(delta.attempt) ?? { text: "", end: 0 };
+    // After a gap, joining the two parts would show lines that were never printed.
+    const kept = delta.offset > end ? "" : text;
+    this.#outputs.set(delta.attempt, {
+      text: (kept + unseen(delta, end)).slice(-OUTPUT_TAIL_LENGTH),
+      end: Math.max(end, delta.offset + delta.text.length),
+    });
+    return true;
+  }
+}
+
+function emptyDraft({ attempt, runId }: Delta, step: number, at: number): ReplyRow {
+  const key = `draft:${attempt}`;
+  return { type: "reply", key, at, runId, step, text: "", reasoning: "", cut: false, streaming: true };
+}
+
+/** A reconnection sends a stream again from its start. */
+function unseen(delta: Delta, end: number): string {
+  return delta.text.slice(Math.max(0, end - delta.offset));
+}
+
+function isPrinting(attempt: number, { run, jobs }: SessionStatus): boolean {
+  return [...(run?.calls ?? []), ...jobs].some((work) => work.attempt === attempt);
+}

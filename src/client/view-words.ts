@@ -1,0 +1,121 @@
+/** The wording that both interfaces share. These tables describe what the engine does, and decide nothing. */
+import type { RunOutcome } from "../protocol/entry.ts";
+import type { QueueMode } from "../protocol/queue.ts";
+import { REASONS, type Receipt } from "../protocol/receipt.ts";
+import type { Activity, PauseCause, SessionStatus, UsageTotals } from "../protocol/status.ts";
+import type { CallState, InputRow, RunEndRow } from "./view-rows.ts";
+
+export const ACTIVITY_LABELS: Record<Activity, string> = {
+  replying: "Replying",
+  command: "Running a command",
+  tool: "Using a tool",
+  waiting: "Waiting on a job or sub-agent",
+  approval: "Waiting for approval",
+  compacting: "Compacting the context",
+  backoff: "Waiting to retry",
+  harness: "The harness is working",
+  stopping: "Stopping",
+  paused: "Paused",
+};
+
+/** Each reads well before "/resume continues". */
+export const PAUSE_LABELS: Record<PauseCause, string> = {
+  "by-request": "Paused",
+  failures: "Paused after two failed runs",
+  steps: "Paused at the step limit",
+  crashes: "Paused after repeated crashes",
+  stale: "Paused because the run is over a day old",
+  reopened: "Paused when the app was closed",
+  workspace: "Paused because the workspace is unavailable",
+};
+
+export const CALL_LABELS: Record<CallState, string> = {
+  pending: "not started",
+  active: "running",
+  done: "done",
+  failed: "failed",
+  skipped: "skipped",
+  denied: "denied",
+  interrupted: "interrupted",
+  running: "detached",
+  unknown: "outcome unknown",
+};
+
+const RUN_END_LABELS: Record<RunOutcome, string> = {
+  answered: "Answered",
+  stopped: "Stopped",
+  interrupted: "Interrupted by a newer message",
+  reset: "The session was reset",
+  failed: "The run failed",
+  "timed-out": "The run timed out",
+};
+
+const STEER_WAITS: Record<Activity, string> = {
+  replying: "the reply to finish",
+  command: "the command to finish or detach",
+  tool: "the tool to finish",
+  waiting: "the next step",
+  approval: "the next step",
+  compacting: "compaction to finish",
+  backoff: "the retry",
+  harness: "the harness to take it",
+  stopping: "the run to stop",
+  paused: "/resume",
+};
+
+const WAITS: Record<QueueMode, (activity: Activity) => string> = {
+  steer: (activity) => STEER_WAITS[activity],
+  followup: () => "this run to end",
+  collect: () => "this run to end, to go with the others",
+  interrupt: () => "the run to stop",
+};
+
+/** Such as `waiting for the tool to finish`, and why if that is not what was asked for. */
+export function waitingLabel(receipt: Receipt, { run, pause }: SessionStatus): string {
+  if (receipt.state === "offered") return "offered to the harness";
+  const next = run ? WAITS[receipt.handling.mode](run.activity) : "its run to start";
+  const why = receipt.reason ? ` (${REASONS[receipt.reason]})` : "";
+  return `waiting for ${pause ? "/resume" : next}${why}`;
+}
+
+/** Such as `Replying · step 3`, `Paused at the step limit` or `Idle`. */
+export function activityLabel({ run, pause }: SessionStatus): string {
+  if (pause && (!run || run.activity === "paused")) return PAUSE_LABELS[pause];
+  if (!run) return "Idle";
+  return `${ACTIVITY_LABELS[run.activity]} · step ${run.step}${pause ? " · pausing" : ""}`;
+}
+
+export function runEndLabel({ outcome, error }: RunEndRow): string {
+  return error ? `${RUN_END_LABELS[outcome]}: ${error}` : RUN_END_LABELS[outcome];
+}
+
+/** Who or what an input came from. */
+export function senderLabel({ kind, sender }: Pick<InputRow | Receipt, "kind" | "sender">): string {
+  if (kind === "report") return "Sub-agent report";
+  if (kind === "job") return "Job result";
+  return sender.name ?? "You";
+}
+
+export function modelLabel({ harness, model }: SessionStatus): string {
+  if (harness) return harness.model ? `${harness.agent} (${harness.model})` : harness.agent;
+  return model ?? "no model";
+}
+
+/** Such as `12.4k of 200k (6%)`. */
+export function contextLabel({ context: { tokens, window } }: SessionStatus): string {
+  if (!window) return `${formatCount(tokens)} tokens`;
+  return `${formatCount(tokens)} of ${formatCount(window)} (${Math.round((100 * tokens) / window)}%)`;
+}
+
+/** Such as `12k in (9k cached) · 800 out · 2 cuts`. */
+export function usageLabel({ input, output, cacheRead, cuts }: UsageTotals): string {
+  const cached = cacheRead > 0 ? ` (${formatCount(cacheRead)} cached)` : "";
+  const cut = cuts > 0 ? ` · ${cuts} ${cuts === 1 ? "cut" : "cuts"}` : "";
+  return `${formatCount(input)} in${cached} · ${formatCount(output)} out${cut}`;
+}
+
+export function formatCount(count: number): string {
+  if (count < 1000) return String(count);
+  if (count < 999_950) return `${Number((count / 1000).toFixed(1))}k`;
+  return `${Number((count / 1_000_000).toFixed(1))}M`;
+}

@@ -1,0 +1,240 @@
+/**
+ * One session as both interfaces draw it. It knows no framework and holds no steering logic.
+ *
+ *     const view = new SessionView(connection, sessionKey);
+ *     view.subscribe((change) => draw([...view.rows, ...view.live], change));
+ *     await view.open();
+ */
+import type { Connection } from "../protocol/api.ts";
+import type { Aside, SessionEvent, Update } from "../protocol/events.ts";
+import type { InputState, Receipt } from "../protocol/receipt.ts";
+import type { JobStatus, RunningCall, SessionStatus } from "../protocol/status.ts";
+import type { CallRow, Row } from "./view-rows.ts";
+import { Streams } from "./view-streams.ts";
+import { Transcript } from "./view-transcript.ts";
+import { waitingLabel } from "./view-words.ts";
+
+export * from "./view-composer.ts";
+export type * from "./view-rows.ts";
+export { isLocal } from "./view-rows.ts";
+export * from "./view-words.ts";
+
+export interface WaitingInput {
+  receipt: Receipt;
+  /** From 1, as `/queue` and `inputs.move` count. */
+  position: number;
+  /** What it waits for, in words. */
+  label: string;
+  /** False once a harness has been offered it. */
+  editable: boolean;
+}
+
+export interface JobView extends JobStatus {
+  output: string;
+}
+
+export interface ViewChange {
+  /** Positions have moved, after a snapshot or an older page. Draw `rows` afresh. */
+  reset: boolean;
+  /** Otherwise, the positions in `rows` that were replaced or appended, in order. */
+  rows: readonly number[];
+}
+
+const QUEUED: readonly InputState[] = ["waiting", "offered"];
+const RECALLABLE: readonly InputState[] = ["cancelled", "dropped", "unconfirmed"];
+
+export class SessionView {
+  readonly sessionKey: string;
+  /** Undefined until the first update. */
+  status: SessionStatus | undefined;
+  /** Drawn after `rows`: the streaming reply, and a harness's calls that have no entry yet. */
+  live: readonly Row[] = [];
+  /** By rank. */
+  waiting: readonly WaitingInput[] = [];
+  /** Messages that may never have reached the model, oldest first, until they are dismissed. */
+  recallable: readonly Receipt[] = [];
+  jobs: readonly JobView[] = [];
+
+  readonly #connection: Connection;
+  readonly #listeners = new Set<(change: ViewChange) => void>();
+  readonly #queued = new Map<string, Receipt>();
+  #transcript = new Transcript();
+  #streams = new Streams();
+  #loading: Promise<void> | undefined;
+  #unwatch: (() => void) | undefined;
+  #closed = false;
+
+  constructor(connection: Connection, sessionKey: string) {
+    this.#connection = connection;
+    this.sessionKey = sessionKey;
+  }
+
+  /** The array is changed in place, so that a change costs the same at any length. Its rows never are. */
+  get rows(): readonly Row[] {
+    return this.#transcript.rows;
+  }
+
+  get hasOlder(): boolean {
+    return this.#transcript.firstSeq > 1;
+  }
+
+  subscribe(listener: (change: ViewChange) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  /** Follows the session. Resolves once the first update is in. */
+  async open(): Promise<void> {
+    this.#unwatch = await this.#connection.watch(this.sessionKey, (event) => this.apply(event));
+    if (this.#closed) this.#unwatch();
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#listeners.clear();
+    this.#unwatch?.();
+  }
+
+  apply(event: SessionEvent): void {
+    if (event.type === "update") this.#update(event);
+    else if (event.type === "aside") this.#addAside(event);
+    else if (!this.status || !this.#streams.add(event, this.status)) return;
+    if (this.status) this.#drawStreams(this.status);
+    this.#notify(event.type === "update" && event.snapshot === true);
+  }
+
+  /** Takes what `chat.send` answered, so that a command's reply shows even if a snapshot passed it by. */
+  acknowledge(receipt: Receipt): void {
+    this.#addCommand(receipt);
+    this.#notify(false);
+  }
+
+  /** Takes a message off `recallable`, once it is back in the composer or not wanted. */
+  dismiss(id: string): void {
+    this.recallable = this.recallable.filter((receipt) => receipt.id !== id);
+    this.#notify(false);
+  }
+
+  /** Puts the page before the oldest row in front of it. Calls made meanwhile share that page. */
+  loadOlder(limit?: number): Promise<void> {
+    this.#loading ??= this.#loadPage(limit).finally(() => {
+      this.#loading = undefined;
+    });
+    return this.#loading;
+  }
+
+  async #loadPage(limit: number | undefined): Promise<void> {
+    if (!this.hasOlder) return;
+    const transcript = this.#transcript;
+    const params = { sessionKey: this.sessionKey, before: transcript.firstSeq, limit };
+    const { entries, receipts } = await this.#connection.call("sessions.history", params);
+    // A snapshot came meanwhile, and this page no longer adjoins it.
+    if (transcript !== this.#transcript) return;
+    transcript.prepend(entries, receipts);
+    this.#notify(true);
+  }
+
+  #update({ snapshot, entries, receipts, status }: Update): void {
+    if (snapshot) {
+      this.#transcript = new Transcript();
+      this.#streams = new Streams();
+      this.#queued.clear();
+    }
+    this.status = status;
+    // A command comes before what it caused, such as `/stop` before the run's end.
+    for (const receipt of receipts) this.#addCommand(receipt);
+    for (const entry of entries) this.#transcript.add(entry);
+    for (const receipt of receipts) if (receipt.kind !== "command") this.#setReceipt(receipt);
+    this.#streams.settle(entries, status);
+    this.#drawWaiting(status);
+  }
+
+  #setReceipt(receipt: Receipt): void {
+    this.#transcript.setReceipt(receipt);
+    if (QUEUED.includes(receipt.state)) this.#queued.set(receipt.id, receipt);
+    else this.#queued.delete(receipt.id);
+    if (receipt.kind === "message" && RECALLABLE.includes(receipt.state)) {
+      this.recallable = [...this.recallable.filter(({ id }) => id !== receipt.id), receipt];
+    }
+  }
+
+  /** A command from a chat is answered there. */
+  #addCommand({ id, kind, route, text: command, reply: text, acceptedAt: at }: Receipt): void {
+    if (kind !== "command" || route || !text) return;
+    const key = `command:${id}`;
+    const shown = this.#transcript.get(key);
+    if (shown?.type === "aside" || (shown?.type === "command" && shown.text === text)) return;
+    this.#transcript.put({ type: "command", key, at, command, text });
+  }
+
+  /** The answer takes the place of the command's own reply. */
+  #addAside({ id, question, text, isError }: Aside): void {
+    const at = this.status?.updatedAt ?? 0;
+    this.#transcript.put({ type: "aside", key: `command:${id}`, at, question, text, isError });
+  }
+
+  #drawWaiting(status: SessionStatus): void {
+    const before = new Map(this.waiting.map((input) => [input.receipt, input]));
+    const waiting = [...this.#queued.values()]
+      .sort((a, b) => a.rank - b.rank)
+      .map((receipt, index) => {
+        const label = waitingLabel(receipt, status);
+        const input = { receipt, position: index + 1, label, editable: receipt.state === "waiting" };
+        return unlessSame(before.get(receipt), input);
+      });
+    this.waiting = unlessSame(this.waiting, waiting);
+  }
+
+  #drawStreams({ run, jobs }: SessionStatus): void {
+    const live: Row[] = [];
+    for (const call of run?.calls ?? []) {
+      const listed = this.#transcript.openCall(call.callId);
+      const row = this.#activeCall(listed ?? unlistedCall(call, run), call);
+      if (!listed) live.push(unlessSame(this.live[live.length], row));
+      else if (unlessSame(listed, row) === row) this.#transcript.put(row);
+    }
+    if (this.#streams.draft) live.push(this.#streams.draft);
+    this.live = unlessSame(this.live, live);
+
+    const jobViews = jobs.map((job) => ({ ...job, output: this.#streams.output(job.attempt) }));
+    this.jobs = unlessSame(
+      this.jobs,
+      jobViews.map((job, index) => unlessSame(this.jobs[index], job)),
+    );
+  }
+
+  #activeCall(row: CallRow, { title, attempt }: RunningCall): CallRow {
+    return { ...row, title, state: "active", output: this.#streams.output(attempt) };
+  }
+
+  #notify(reset: boolean): void {
+    const changed = this.#transcript.takeChanged();
+    const change = { reset, rows: reset ? [] : changed };
+    for (const listener of this.#listeners) listener(change);
+  }
+}
+
+function unlistedCall(call: RunningCall, run: SessionStatus["run"]): CallRow {
+  const { callId, name, title, attempt, startedAt: at } = call;
+  const key = `active:${attempt}:${callId}`;
+  return {
+    type: "call",
+    key,
+    at,
+    runId: run?.id,
+    step: run?.step,
+    callId,
+    name,
+    title,
+    state: "active",
+    output: "",
+  };
+}
+
+/** Keeps `before` if `after` has the same members, so that an interface can skip it by identity. */
+function unlessSame<T extends object>(before: T | undefined, after: T): T {
+  if (!before) return after;
+  const was = new Map(Object.entries(before));
+  const now = Object.entries(after);
+  return was.size === now.length && now.every(([name, value]) => was.get(name) === value) ? before : after;
+}
