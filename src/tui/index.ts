@@ -1,0 +1,11 @@
+import type { TuiOptions } from "./options.ts";
+
+export { runLineChat } from "./line-chat.ts";
+export { neutralize } from "./neutralize.ts";
+export type { ChatOptions, LineChatOptions, LinkSource, TuiOptions } from "./options.ts";
+
+/** The full-screen chat, for a terminal on standard input and output. Resolves when the person quits. */
+export async function runTui(options: TuiOptions): Promise<void> {
+  const { runLineChat } = await import("./line-chat.ts");
+  await runLineChat(options);
+}

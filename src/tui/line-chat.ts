@@ -1,0 +1,114 @@
+import { createInterface } from "node:readline";
+import type { Session } from "../client/client.ts";
+import type { SessionEvent } from "../protocol/events.ts";
+import { isOpen, type Receipt } from "../protocol/receipt.ts";
+import { messageOf } from "../protocol/refusal.ts";
+import type { SessionStatus } from "../protocol/status.ts";
+import { LinePrinter } from "./line-printer.ts";
+import type { LineChatOptions } from "./options.ts";
+
+/**
+ * The chat for a pipe or a dumb terminal. Each line is sent as it arrives, during a reply too.
+ * At the end of input it waits for the answers still owed. `ok` is false if a line was refused,
+ * or its run failed or was left paused.
+ */
+export async function runLineChat(options: LineChatOptions): Promise<{ ok: boolean }> {
+  const { client, sessionKey, link, banner, firstMessage, signal } = options;
+  const printer = new LinePrinter(options.output ?? process.stdout);
+  const session = client.session(sessionKey);
+  const chat = new LineChat(session, printer, signal);
+
+  if (banner) printer.line(banner);
+  const unwatch = await session.watch((event) => chat.hear(event));
+  const unsubscribe = link?.subscribe(() =>
+    printer.line(link.online ? "[online]" : "[offline] Reconnecting…"),
+  );
+  try {
+    if (firstMessage) await chat.send(firstMessage);
+    for await (const line of createInterface({ input: options.input ?? process.stdin, signal })) {
+      if (/^\/(quit|exit)$/i.test(line.trim())) return { ok: chat.ok };
+      if (line.trim() !== "") await chat.send(line.replace(/^\uFEFF/, ""));
+    }
+    await chat.finish();
+    return { ok: chat.ok };
+  } finally {
+    printer.endLine();
+    unsubscribe?.();
+    unwatch();
+  }
+}
+
+class LineChat {
+  ok = true;
+  readonly #session: Session;
+  readonly #printer: LinePrinter;
+  readonly #signal: AbortSignal | undefined;
+  /** The ids of the lines that have no answer yet. */
+  readonly #owed = new Set<string>();
+  #startedRun = false;
+  #status: SessionStatus | undefined;
+  #wake: (() => void) | undefined;
+
+  constructor(session: Session, printer: LinePrinter, signal: AbortSignal | undefined) {
+    this.#session = session;
+    this.#printer = printer;
+    this.#signal = signal;
+    signal?.addEventListener("abort", () => this.#wake?.(), { once: true });
+  }
+
+  hear(event: SessionEvent): void {
+    this.#printer.event(event);
+    if (event.type === "delta") return;
+    if (event.type === "aside") this.#owed.delete(event.id);
+    else {
+      this.#status = event.status;
+      for (const receipt of event.receipts) this.#settle(receipt);
+    }
+    this.#wake?.();
+  }
+
+  async send(text: string): Promise<void> {
+    // The id is known first, because the input's events can arrive before `send` resolves.
+    const id = crypto.randomUUID();
+    this.#owed.add(id);
+    try {
+      await this.#session.send(text, { id });
+    } catch (error) {
+      this.#owed.delete(id);
+      this.ok = false;
+      this.#printer.line(`[not sent] ${messageOf(error)}`);
+    }
+  }
+
+  /** Waits for what is owed. Nobody is left to resume a pause or to approve a call. */
+  async finish(): Promise<void> {
+    const denied = new Set<string>();
+    while (this.#isOwed() && !this.#signal?.aborted) {
+      const { pause, run, approvals = [] } = this.#status ?? {};
+      if (pause && (!run || run.activity === "paused")) {
+        this.ok = false;
+        return;
+      }
+      const approval = approvals.find(({ id }) => !denied.has(id));
+      if (approval) {
+        denied.add(approval.id);
+        this.#printer.line("[denied] The input has ended. To allow commands unasked, set tools.exec.mode.");
+        await this.#session.approve(approval.id, "deny");
+      } else await new Promise<void>((resolve) => (this.#wake = resolve));
+    }
+  }
+
+  /** `/resume` and `/compact` are answered at once, though their work goes on. */
+  #isOwed(): boolean {
+    return this.#owed.size > 0 || (this.#startedRun && this.#status?.run !== undefined);
+  }
+
+  #settle(receipt: Receipt): void {
+    if (isOpen(receipt) || !this.#owed.has(receipt.id)) return;
+    if (receipt.command === "btw" && !receipt.reply) return;
+    this.#owed.delete(receipt.id);
+    if (receipt.reply) this.#printer.line(receipt.reply);
+    if (receipt.command === "resume" || receipt.command === "compact") this.#startedRun = true;
+    if (receipt.reason === "failed" || receipt.reason === "timed-out") this.ok = false;
+  }
+}

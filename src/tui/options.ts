@@ -1,0 +1,32 @@
+import type { Client } from "../client/client.ts";
+
+/** The state of the link to a gateway. `subscribe` returns a function that ends the subscription. */
+export interface LinkSource {
+  readonly online: boolean;
+  subscribe(listener: () => void): () => void;
+}
+
+export interface ChatOptions {
+  client: Client;
+  sessionKey: string;
+  /** Absent in process, where there is no link to lose. */
+  link?: LinkSource;
+  /** Plain text to show first, such as how to set a model. */
+  banner?: string;
+  /** Sent as soon as the session is open. */
+  firstMessage?: string;
+  /** Quits, as the person would. */
+  signal?: AbortSignal;
+}
+
+export interface TuiOptions extends ChatOptions {
+  /** Offers to reopen the most recent other session, while this one is still empty. */
+  offerLastSession?: boolean;
+}
+
+export interface LineChatOptions extends ChatOptions {
+  /** Standard input by default. */
+  input?: NodeJS.ReadableStream;
+  /** Standard output by default. */
+  output?: NodeJS.WritableStream;
+}
