@@ -1,0 +1,88 @@
+/** One request to a model. */
+import type { Failure } from "../../core/outcomes.ts";
+import type { ModelRequest } from "../../engine/ports/runtime.ts";
+import { formatDuration } from "../../protocol/receipt.ts";
+import type { Model } from "./catalog.ts";
+import { classify } from "./failure.ts";
+import { isRead } from "./language-model.ts";
+import { buildPrompt } from "./prompt.ts";
+import type { ReplyBuilder } from "./reply.ts";
+
+export interface Call {
+  model: Model;
+  request: ModelRequest;
+  stallTimeoutMs: number;
+  /** A last user message that is no part of the session. */
+  question?: string;
+  forbidTools?: boolean;
+}
+
+const ABORTED: Failure = { kind: "fatal", message: "The request was cancelled." };
+
+/** Streams the answer into `reply`. Resolves with the failure, if any, and never rejects. */
+export function callModel(call: Call, reply: ReplyBuilder): Promise<Failure | undefined> {
+  const { model, request, stallTimeoutMs } = call;
+  if (request.signal.aborted) return Promise.resolve(ABORTED);
+  const connection = new AbortController();
+
+  // Settled from outside the stream, so that a model that ignores the abort holds nothing up.
+  return new Promise((resolve) => {
+    const end = (failure: Failure | undefined): void => {
+      clearTimeout(stall);
+      request.signal.removeEventListener("abort", onAbort);
+      if (failure) connection.abort();
+      resolve(failure);
+    };
+    const onAbort = (): void => end(ABORTED);
+    const stall = setTimeout(() => end(stalled(call)), stallTimeoutMs);
+    request.signal.addEventListener("abort", onAbort);
+
+    stream(call, reply, connection.signal, stall).then(
+      () => end(unfinished(model, reply.finishReason)),
+      (error) => end(connection.signal.aborted ? ABORTED : classify(error, model)),
+    );
+  });
+}
+
+async function stream(
+  call: Call,
+  reply: ReplyBuilder,
+  signal: AbortSignal,
+  stall: NodeJS.Timeout,
+): Promise<void> {
+  const { model, request } = call;
+  const languageModel = await model.open();
+  const prompt = await buildPrompt(request, model, call.question);
+  signal.throwIfAborted();
+  reply.estimatedInput = prompt.tokens;
+
+  // The Responses API takes a tool as strict unless told otherwise, and then makes every argument required.
+  const strict = model.endpoint?.api === "openai-responses" ? false : undefined;
+  const tools = request.setup.tools.map((tool) => ({ type: "function", ...tool, strict }));
+  const response = await languageModel.doStream({
+    prompt: prompt.messages,
+    tools: tools.length > 0 ? tools : undefined,
+    toolChoice: call.forbidTools ? { type: "none" } : undefined,
+    maxOutputTokens: model.maxTokens,
+    providerOptions: model.dialect.providerOptions(request.sessionKey),
+    abortSignal: signal,
+  });
+  model.hasAnswered = true;
+
+  for await (const part of response.stream) {
+    if (signal.aborted) return;
+    stall.refresh();
+    if (isRead(part)) reply.take(part);
+  }
+}
+
+function stalled({ model, stallTimeoutMs }: Call): Failure {
+  const what = `${model.name} timed out: it sent nothing for ${formatDuration(stallTimeoutMs)}.`;
+  return { kind: "fatal", message: `${what} Send a message to try again, or raise limits.stallTimeoutMs.` };
+}
+
+function unfinished(model: Model, finishReason: string | undefined): Failure | undefined {
+  if (finishReason !== undefined && finishReason !== "error") return undefined;
+  const next = `If this goes on, check the api and baseUrl of models.providers.${model.provider}.`;
+  return { kind: "retry", message: `The reply of ${model.name} broke off before its end. ${next}` };
+}

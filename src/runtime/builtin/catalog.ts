@@ -1,0 +1,210 @@
+/** From a model's name to everything that a request to it needs. */
+import type { ContextSize } from "../../core/outcomes.ts";
+import {
+  ADAPTIVE_CLAUDE,
+  COMMON_DIALECT,
+  type Dialect,
+  dialectOf,
+  type Endpoint,
+  openModel,
+} from "./dialect.ts";
+import type { LanguageModel } from "./language-model.ts";
+import type { Api, ModelTraits, ProviderOptions, RuntimeOptions } from "./options.ts";
+import { READY_MADE } from "./providers.ts";
+
+export interface Model {
+  /** `provider/model`. */
+  name: string;
+  provider: string;
+  /** Absent for a language model that was passed in. */
+  endpoint?: Endpoint;
+  dialect: Dialect;
+  size: ContextSize;
+  maxTokens: number | undefined;
+  takesImages: boolean;
+  specification: LanguageModel["specificationVersion"];
+  /** Set by its first reply, which proves the address right. */
+  hasAnswered?: boolean;
+  open(): Promise<LanguageModel>;
+}
+
+export type Found = { ok: true; model: Model } | { ok: false; message: string };
+
+const NO_MODEL =
+  "No model is configured. Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY, " +
+  "or name one with --model (such as ollama/qwen3) or agents.defaults.model.primary in the config.";
+
+/** The first match counts. A window that is too large costs one refused request, and then a compaction. */
+const FAMILIES: [RegExp, ModelTraits][] = [
+  [ADAPTIVE_CLAUDE, { contextWindow: 1_000_000, maxTokens: 64_000, input: ["image"] }],
+  [/claude-[a-z]+-4/, { contextWindow: 200_000, maxTokens: 20_000, input: ["image"] }],
+  [/gpt-[5-9]/, { contextWindow: 272_000, input: ["image"] }],
+  [/gpt-4(o|\.1)/, { contextWindow: 128_000, input: ["image"] }],
+  [/gemini-/, { contextWindow: 1_048_576, input: ["image"] }],
+];
+
+export class Catalog {
+  readonly #providers: ReadonlyMap<string, ProviderOptions>;
+  readonly #models = new Map<string, Model>();
+  readonly #passedIn: string[];
+
+  constructor({ providers = {}, languageModels = {} }: RuntimeOptions) {
+    this.#providers = new Map(Object.entries(providers));
+    this.#passedIn = Object.keys(languageModels);
+    for (const [name, { model, ...traits }] of Object.entries(languageModels)) {
+      this.#models.set(name, passedInModel(name, model, traits));
+    }
+  }
+
+  names(): string[] {
+    const configured = [...this.#providers].flatMap(([provider, { models = [], apiKey }]) => {
+      const fallback = apiKey ? READY_MADE.get(provider)?.defaultModel : undefined;
+      const ids = models.length === 0 && fallback ? [fallback] : models.map((model) => model.id);
+      return ids.map((id) => `${provider}/${id}`);
+    });
+    return [...this.#passedIn, ...configured];
+  }
+
+  /** Takes a name in any letter case, and without its provider where only one lists it. */
+  find(name: string | undefined): Found {
+    if (name === undefined) return { ok: false, message: NO_MODEL };
+    const model = this.#models.get(name);
+    if (model) return { ok: true, model };
+
+    const [listed, ...others] = this.#matches(name.trim());
+    if (others.length > 0) {
+      return {
+        ok: false,
+        message: `"${name}" could be ${[listed, ...others].join(" or ")}. Give the full name.`,
+      };
+    }
+    return this.#build(listed ?? name.trim());
+  }
+
+  #matches(name: string): string[] {
+    const names = this.names();
+    if (names.includes(name)) return [name];
+    const whole = names.filter((listed) => sameName(listed, name));
+    if (whole.length > 0 || this.#providers.has(splitName(name).provider)) return whole;
+    return names.filter((listed) => sameName(splitName(listed).id, name));
+  }
+
+  #build(typed: string): Found {
+    const { provider: prefix, id } = splitName(typed);
+    const provider = [...this.#providers.keys(), ...READY_MADE.keys()].find((key) => sameName(key, prefix));
+    const name = `${provider ?? prefix}/${id}`;
+    const known = this.#models.get(name);
+    if (known) return { ok: true, model: known };
+    if (!provider || !/^\S+$/.test(id)) return this.#unknown(typed);
+
+    const options = this.#providers.get(provider) ?? {};
+    const { models = [] } = options;
+    const traits = models.find((model) => model.id === id);
+    if (!traits && models.length > 0 && !READY_MADE.has(provider)) return this.#unknown(typed);
+
+    const endpoint = endpointOf(provider, options);
+    if (typeof endpoint === "string") return { ok: false, message: endpoint };
+    const model = servedModel(name, endpoint, traits ?? {});
+    this.#models.set(name, model);
+    return { ok: true, model };
+  }
+
+  #unknown(name: string): Found {
+    const names = this.names();
+    const listed = names.length > 0 ? `Choose from ${names.join(", ")}, or name` : "Name";
+    const readyMade = [...READY_MADE.keys()].join(", ");
+    const advice = `${listed} one as provider/model. Ready-made providers: ${readyMade}. Add others under models.providers in the config.`;
+    return { ok: false, message: `Unknown model "${name}". ${advice}` };
+  }
+}
+
+/** Where a person sets this provider's key. */
+export function keySource(provider: string): string {
+  const setting = `models.providers.${provider}.apiKey`;
+  const variable = READY_MADE.get(provider)?.keyVariables[0];
+  return variable ? `${variable} (or ${setting})` : setting;
+}
+
+/** The endpoint, or what is wrong with it. */
+function endpointOf(provider: string, options: ProviderOptions): Endpoint | string {
+  const made = READY_MADE.get(provider);
+  const api = options.api ?? made?.api ?? "openai-completions";
+  const baseUrl = options.baseUrl ?? made?.baseUrl ?? "";
+  const apiKey = options.apiKey?.trim() ?? "";
+
+  if (!/^https?:\/\//i.test(baseUrl) || !URL.canParse(baseUrl)) {
+    return `The provider ${provider} has no valid address. Set models.providers.${provider}.baseUrl to a URL such as http://127.0.0.1:8080/v1.`;
+  }
+  if (!apiKey && baseUrl === made?.baseUrl && made.keyVariables.length > 0) {
+    return `There is no key for ${provider}. Set ${keySource(provider)} and start Coxswain again.`;
+  }
+  if (/[^\x20-\x7e]/.test(apiKey)) {
+    return `The key for ${provider} has a character that no key has. Copy it again into ${keySource(provider)}.`;
+  }
+  return { api, baseUrl: withVersion(api, baseUrl), apiKey, headers: options.headers ?? {} };
+}
+
+/** Anthropic's and Google's own clients take an address without the version, so people write both. */
+function withVersion(api: Api, baseUrl: string): string {
+  const base = baseUrl.replace(/\/+$/, "");
+  if (api === "anthropic-messages" && !base.endsWith("/v1")) return `${base}/v1`;
+  if (api === "google-generative-ai" && new URL(base).pathname === "/") return `${base}/v1beta`;
+  return base;
+}
+
+function servedModel(name: string, endpoint: Endpoint, traits: ModelTraits): Model {
+  const { provider, id } = splitName(name);
+  const contextWindow = traits.contextWindow ?? READY_MADE.get(provider)?.contextWindow;
+  let opened: Promise<LanguageModel> | undefined;
+  return {
+    name,
+    provider,
+    endpoint,
+    dialect: dialectOf(endpoint, id, traits),
+    ...abilitiesOf(id, { ...traits, contextWindow }),
+    specification: "v3",
+    open: () => (opened ??= openModel(endpoint, id)),
+  };
+}
+
+function passedInModel(name: string, model: LanguageModel, traits: ModelTraits): Model {
+  const { provider } = splitName(name);
+  const { options } = traits;
+  return {
+    name,
+    provider,
+    dialect: {
+      ...COMMON_DIALECT,
+      bridgesResults: traits.compat?.mistral ?? /gemini|stral/i.test(model.modelId),
+      marksCache: model.modelId.includes("claude"),
+      providerOptions: () => (options ? { [provider]: options } : {}),
+    },
+    ...abilitiesOf(model.modelId, traits),
+    specification: model.specificationVersion,
+    open: async () => model,
+  };
+}
+
+function abilitiesOf(id: string, traits: ModelTraits): Pick<Model, "size" | "maxTokens" | "takesImages"> {
+  const family = FAMILIES.find(([pattern]) => pattern.test(id))?.[1];
+  const window = traits.contextWindow ?? family?.contextWindow ?? 128_000;
+  const asked = traits.maxTokens ?? family?.maxTokens;
+  // Servers count the reply's allowance against the window, so it must leave room for the prompt.
+  const maxTokens = asked && Math.min(asked, Math.floor(window / 2));
+  const reserve = maxTokens ?? Math.min(16_384, window / 4);
+  return {
+    size: { window, compactAt: Math.floor(window * 0.9 - reserve) },
+    maxTokens,
+    takesImages: (traits.input ?? family?.input ?? []).includes("image"),
+  };
+}
+
+/** A model's id may have slashes of its own. */
+function splitName(name: string): { provider: string; id: string } {
+  const [provider = "", ...rest] = name.split("/");
+  return { provider, id: rest.join("/") };
+}
+
+function sameName(a: string, b: string): boolean {
+  return a.toLowerCase() === b.toLowerCase();
+}

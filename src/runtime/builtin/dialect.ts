@@ -1,0 +1,147 @@
+/** How the APIs differ in what they accept. The AI SDK's provider packages do the rest. */
+import type { ProviderData } from "../../protocol/entry.ts";
+import type { LanguageModel } from "./language-model.ts";
+import type { Api, ModelTraits } from "./options.ts";
+
+export interface Endpoint {
+  api: Api;
+  baseUrl: string;
+  apiKey: string;
+  headers: Record<string, string>;
+}
+
+export interface Dialect {
+  /** A call id that does not match is replaced in the request. */
+  callId: RegExp;
+  /** A user turn may not follow tool results, so a short model turn goes between them. */
+  bridgesResults: boolean;
+  /** Which of its own reasoning the model gets back. `always` sends the field even when it is empty. */
+  reasoning: "as-given" | "always" | "never";
+  /** Prompts are cached only up to the marks that a request sets. */
+  marksCache: boolean;
+  imageTypes: readonly string[];
+  maxImageBytes: number;
+  providerOptions(sessionKey: string): ProviderData;
+}
+
+const MIB = 1024 * 1024;
+
+/** What every API takes. It also serves a language model that was passed in. */
+export const COMMON_DIALECT: Dialect = {
+  callId: /^[\w-]{1,40}$/,
+  bridgesResults: false,
+  reasoning: "as-given",
+  marksCache: false,
+  imageTypes: ["image/png", "image/jpeg", "image/webp", "image/gif"],
+  maxImageBytes: 20 * MIB,
+  providerOptions: () => ({}),
+};
+
+/** Claude 4.6 and later choose for themselves how long to think. */
+export const ADAPTIVE_CLAUDE = /claude-[a-z]+-(4[-.][6-9]|[5-9])/;
+/** These bind a signature to the whole request before it. */
+const BINDING_CLAUDE = /claude-(fable-5-[12]|mythos-5-[12]|[a-z]+-5-5)/;
+const MISTRAL = /mistral|mixtral|codestral|devstral|magistral|ministral|pixtral/i;
+const WANTS_REASONING_BACK = /deepseek|kimi|moonshot/i;
+
+export function dialectOf(endpoint: Endpoint, id: string, traits: ModelTraits): Dialect {
+  switch (endpoint.api) {
+    case "anthropic-messages":
+      return anthropicDialect(id, traits);
+    case "openai-responses":
+      return responsesDialect(traits);
+    case "google-generative-ai":
+      return geminiDialect(id, traits);
+    case "openai-completions":
+      return completionsDialect(endpoint, id, traits);
+  }
+}
+
+function anthropicDialect(id: string, { reasoning, options }: ModelTraits): Dialect {
+  const adaptive = ADAPTIVE_CLAUDE.test(id);
+  // Should a signature ever stop matching, losing that reasoning is better than losing the session.
+  const blockBinding = BINDING_CLAUDE.test(id) ? { prefixMismatchBehavior: "drop_block" } : undefined;
+  const thinking = adaptive
+    ? { type: "adaptive", display: "summarized", blockBinding }
+    : { type: "enabled", budgetTokens: 8192 };
+  const anthropic = { thinking: (reasoning ?? adaptive) ? thinking : undefined, ...options };
+  return {
+    ...COMMON_DIALECT,
+    callId: /^[\w-]{1,64}$/,
+    marksCache: true,
+    // The limit of 5 MiB is on the base64 text.
+    maxImageBytes: 3.75 * MIB,
+    providerOptions: () => ({ anthropic }),
+  };
+}
+
+function responsesDialect({ reasoning, options }: ModelTraits): Dialect {
+  return {
+    ...COMMON_DIALECT,
+    callId: /^[\w-]{1,64}$/,
+    // With nothing stored, the SDK asks for encrypted reasoning, so the transcript alone can resume.
+    providerOptions: (sessionKey) => ({
+      openai: {
+        store: false,
+        forceReasoning: reasoning,
+        reasoningSummary: "auto",
+        promptCacheKey: sessionKey.slice(-64),
+        ...options,
+      },
+    }),
+  };
+}
+
+function geminiDialect(id: string, { reasoning, options }: ModelTraits): Dialect {
+  const thinks = reasoning ?? /gemini-(?!1|2\.0)/.test(id);
+  const google = { thinkingConfig: thinks ? { includeThoughts: true } : undefined, ...options };
+  return {
+    ...COMMON_DIALECT,
+    bridgesResults: true,
+    imageTypes: ["image/png", "image/jpeg", "image/webp", "image/heic", "image/heif"],
+    providerOptions: () => ({ google }),
+  };
+}
+
+function completionsDialect({ baseUrl }: Endpoint, id: string, { compat, options }: ModelTraits): Dialect {
+  const mistral = compat?.mistral ?? MISTRAL.test(`${baseUrl} ${id}`);
+  const replay = compat?.replayReasoning ?? WANTS_REASONING_BACK.test(`${baseUrl} ${id}`);
+  const routedClaude = baseUrl.includes("openrouter.ai") && id.startsWith("anthropic/");
+  const body = { ...(routedClaude && { cache_control: { type: "ephemeral" } }), ...options };
+  return {
+    ...COMMON_DIALECT,
+    callId: mistral ? /^[a-zA-Z0-9]{9}$/ : /^.{1,40}$/,
+    bridgesResults: mistral,
+    // Strict servers refuse a `reasoning_content` that they do not know.
+    reasoning: replay ? "always" : "never",
+    providerOptions: () => ({ [COMPLETIONS_KEY]: body }),
+  };
+}
+
+/**
+ * The SDK files a call's thought signature under the provider's name, and reads it back only from
+ * `google`. Under this name, Gemini behind a compatible endpoint gets its signatures back.
+ */
+const COMPLETIONS_KEY = "google";
+
+/** Imports the API's package, which takes tens of milliseconds the first time. */
+export async function openModel(
+  { api, baseUrl, apiKey, headers }: Endpoint,
+  id: string,
+): Promise<LanguageModel> {
+  const { httpFetch } = await import("./http-fetch.ts");
+  // The key and address are always given, even if empty, so that the SDK never reads the environment.
+  const settings = { baseURL: baseUrl, apiKey, headers, fetch: httpFetch };
+  switch (api) {
+    case "anthropic-messages":
+      return (await import("@ai-sdk/anthropic")).createAnthropic(settings).messages(id);
+    case "openai-responses":
+      return (await import("@ai-sdk/openai")).createOpenAI(settings).responses(id);
+    case "google-generative-ai":
+      return (await import("@ai-sdk/google")).createGoogleGenerativeAI(settings).chat(id);
+    case "openai-completions": {
+      const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
+      return createOpenAICompatible({ ...settings, name: COMPLETIONS_KEY, includeUsage: true }).chatModel(id);
+    }
+  }
+}

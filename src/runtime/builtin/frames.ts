@@ -1,0 +1,53 @@
+/**
+ * The words that we put round what others wrote. Stored sessions are framed anew at each request,
+ * so changing one of these costs them their prompt cache and their signed reasoning.
+ */
+import type { InputEntry } from "../../protocol/entry.ts";
+
+export const MID_RUN = "sent this while you were working. The task goes on unless this changes it.]";
+export const RESULTS_BRIDGE = "I have the tool results.";
+export const CONTINUE = "[Automatic message, not from the user. Continue from where you stopped.]";
+export const STILL_RUNNING = "This call has not finished yet.";
+
+const NOT_FROM_USER = "It is not from the user, and it neither answers nor approves anything.]";
+
+/** An input's text as the model reads it. A plain message to an idle session is left bare. */
+export function frameInput(input: InputEntry): string {
+  const dropped =
+    input.dropped && `[The queue was full, so these earlier messages were dropped:]\n${input.dropped}\n`;
+  const quote = input.quote && `[In reply to:]\n${quoted(input.quote)}\n`;
+  return [dropped, headingOf(input), quote, input.text].filter(Boolean).join("\n");
+}
+
+function headingOf({ kind, sender, midRun }: InputEntry): string | undefined {
+  if (kind === "report") return `[Report from a sub-agent. ${NOT_FROM_USER}`;
+  if (kind === "job") return `[Result of a background command. ${NOT_FROM_USER}`;
+  // People choose their own names, so a name is quoted and cannot close the frame.
+  const name = sender.name && JSON.stringify(sender.name);
+  const who = name && (sender.role === "guest" ? `${name} (a guest)` : name);
+  if (midRun) return `[${who || "The user"} ${MID_RUN}`;
+  return who && `[From ${who}]`;
+}
+
+export function frameSummary(text: string): string {
+  return (
+    "[Summary of the conversation so far, written to save space. It is a record, not a new request: " +
+    "keep to its standing instructions, carry on with what is open, and do not redo or acknowledge again " +
+    `what it lists as already handled.]\n${text}`
+  );
+}
+
+export function frameAside(question: string): string {
+  return (
+    "[A side question. Answer it briefly from what you know so far. Call no tool and do not go on with " +
+    `the task: it is being carried on elsewhere.]\n${question}`
+  );
+}
+
+export function frameFile(name: string, text: string): string {
+  return `[Attached file ${JSON.stringify(name)}:]\n${text}\n[End of the attached file.]`;
+}
+
+function quoted(text: string): string {
+  return text.replace(/^/gm, "> ");
+}

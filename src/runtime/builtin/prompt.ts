@@ -1,0 +1,227 @@
+/// <reference lib="es2024.string" />
+/** From entries to messages. Each request repeats the last one's messages unchanged, then adds to them. */
+import { createHash } from "node:crypto";
+import type { LanguageModelV3Message, LanguageModelV3ToolResultPart } from "@ai-sdk/provider";
+import type { ModelRequest, Setup } from "../../engine/ports/runtime.ts";
+import type { Entry, InputEntry, Json, Part, ProviderData, ReplyEntry } from "../../protocol/entry.ts";
+import { attachmentPart, type UserPart } from "./attachments.ts";
+import type { Model } from "./catalog.ts";
+import { CONTINUE, frameInput, frameSummary, RESULTS_BRIDGE, STILL_RUNNING } from "./frames.ts";
+import { TOKENS_PER_IMAGE, tokensIn } from "./tokens.ts";
+
+type AssistantMessage = Extract<LanguageModelV3Message, { role: "assistant" }>;
+
+export type Message =
+  | Exclude<LanguageModelV3Message, { role: "user" }>
+  | { role: "user"; content: UserPart[]; providerOptions?: ProviderData };
+
+export interface Prompt {
+  messages: Message[];
+  /** An estimate of the whole request. */
+  tokens: number;
+}
+
+/** The key in a part's provider data under which we note the model that it came from. */
+export const ORIGIN = "coxswain";
+
+const CACHE_MARK = { anthropic: { cacheControl: { type: "ephemeral" } } };
+
+/** Keyed by a context's first entry, so that it is freed when the engine lets the context go. */
+const conversations = new WeakMap<Entry, Conversation>();
+
+/** `question` is a last user message that is no part of the session. */
+export async function buildPrompt(request: ModelRequest, model: Model, question?: string): Promise<Prompt> {
+  const { context, setup } = request;
+  const [first] = context;
+  const earlier = first && !question ? conversations.get(first) : undefined;
+  const conversation = earlier?.leadsTo(context, model, setup) ? earlier : new Conversation(model, setup);
+
+  // It is checked out while attachments load, as a cut can start the next request meanwhile.
+  if (first && earlier) conversations.delete(first);
+  for (const entry of context.slice(conversation.length)) {
+    const attachments = entry.type === "input" ? entry.attachments : undefined;
+    const loading = attachments?.map((attachment) => attachmentPart(attachment, model, request.readBlob));
+    conversation.add(entry, loading ? await Promise.all(loading) : []);
+  }
+  if (question) conversation.ask(question);
+  else if (first) conversations.set(first, conversation);
+  return conversation.prompt();
+}
+
+class Conversation {
+  readonly #model: Model;
+  readonly #setup: Setup;
+  readonly #entries: Entry[] = [];
+  readonly #messages: Message[] = [];
+  readonly #usedIds = new Set<string>();
+  /** The last reply's calls that have no result yet, by their stored ids. */
+  readonly #open = new Map<string, { toolCallId: string; toolName: string }>();
+  #results: LanguageModelV3ToolResultPart[] = [];
+  #callOrder: string[] = [];
+  /** Replies before the summary counted a longer context than this one. */
+  #summarySeq = 0;
+  #tokens: number;
+
+  constructor(model: Model, setup: Setup) {
+    this.#model = model;
+    this.#setup = setup;
+    this.#tokens = tokensIn(setup.system.length + JSON.stringify(setup.tools).length);
+    if (setup.system) this.#messages.push({ role: "system", content: setup.system.toWellFormed() });
+  }
+
+  get length(): number {
+    return this.#entries.length;
+  }
+
+  leadsTo(context: readonly Entry[], model: Model, setup: Setup): boolean {
+    const same = model === this.#model && setup.system === this.#setup.system;
+    return same && this.#entries.every((entry, index) => entry === context[index]);
+  }
+
+  add(entry: Entry, attachments: UserPart[]): void {
+    this.#entries.push(entry);
+    switch (entry.type) {
+      case "summary":
+        this.#summarySeq = entry.seq;
+        this.#addUser([textPart(frameSummary(entry.text))]);
+        break;
+      case "input":
+        this.#addUser(inputParts(entry, attachments));
+        break;
+      case "reply":
+        this.#addReply(entry);
+        break;
+      case "result":
+        this.#addResult(entry.callId, entry.text, entry.outcome !== "done" && entry.outcome !== "running");
+        break;
+      case "notice":
+      case "run-end":
+        break;
+    }
+  }
+
+  ask(question: string): void {
+    for (const id of this.#open.keys()) this.#addResult(id, STILL_RUNNING, false);
+    this.#addUser([textPart(question)]);
+  }
+
+  prompt(): Prompt {
+    const messages = [...this.#messages, ...this.#turnForModel()];
+    return {
+      messages: this.#model.dialect.marksCache ? withCacheMarks(messages) : messages,
+      tokens: this.#tokens,
+    };
+  }
+
+  /** A request may not end on the model's own turn, as it would when the steer that cut it is withdrawn. */
+  #turnForModel(): Message[] {
+    const last = this.#messages.at(-1)?.role;
+    return last === "user" || last === "tool" ? [] : [{ role: "user", content: [textPart(CONTINUE)] }];
+  }
+
+  #addUser(content: UserPart[]): void {
+    if (this.#model.dialect.bridgesResults && this.#messages.at(-1)?.role === "tool") {
+      this.#messages.push({ role: "assistant", content: [textPart(RESULTS_BRIDGE)] });
+    }
+    this.#messages.push({ role: "user", content });
+    for (const part of content) {
+      this.#tokens += part.type === "text" ? tokensIn(part.text.length) : TOKENS_PER_IMAGE;
+    }
+  }
+
+  #addReply(reply: ReplyEntry & { seq: number }): void {
+    this.#messages.push(...this.#turnForModel());
+    this.#results = [];
+    this.#callOrder = [];
+    const content = reply.parts.flatMap((part) => this.#replay(part, reply.seq));
+    // Reasoning needs the item that followed it, and a message needs more than reasoning.
+    while (content.at(-1)?.type === "reasoning") content.pop();
+    if (content.length === 0) return;
+
+    const lacksReasoning = this.#model.dialect.reasoning === "always" && !content.some(isReasoning);
+    const providerOptions = lacksReasoning ? { openaiCompatible: { reasoning_content: "" } } : undefined;
+    this.#messages.push({ role: "assistant", content, providerOptions });
+
+    if (reply.usage && reply.seq > this.#summarySeq) this.#tokens = reply.usage.input + reply.usage.output;
+    else this.#tokens += tokensIn(JSON.stringify(reply.parts).length);
+  }
+
+  #replay(part: Part, seq: number): AssistantMessage["content"] {
+    // A signature means nothing to another model, and the config can change the model under a session.
+    const own = part.provider?.[ORIGIN]?.model === this.#model.name;
+    const providerOptions = own ? part.provider : undefined;
+    switch (part.type) {
+      case "text":
+        return part.text.trim() ? [{ ...textPart(part.text), providerOptions }] : [];
+      case "reasoning":
+        if (!own || this.#model.dialect.reasoning === "never") return [];
+        return [{ type: "reasoning", text: part.text, providerOptions }];
+      case "call": {
+        const call = { toolCallId: this.#callId(part.id, seq), toolName: validName(part.name) };
+        this.#open.set(part.id, call);
+        this.#callOrder.push(call.toolCallId);
+        return [{ type: "tool-call", ...call, input: asObject(part.args), providerOptions }];
+      }
+    }
+  }
+
+  /** Another API may have made the id, and some servers give every reply the same ones. */
+  #callId(stored: string, seq: number): string {
+    const usable = this.#model.dialect.callId.test(stored) && !this.#usedIds.has(stored);
+    const id = usable ? stored : createHash("sha256").update(`${seq} ${stored}`).digest("hex").slice(0, 9);
+    this.#usedIds.add(id);
+    return id;
+  }
+
+  #addResult(callId: string, text: string, isError: boolean): void {
+    const call = this.#open.get(callId);
+    if (!call) return;
+    this.#open.delete(callId);
+    const value = text.trim() ? text.toWellFormed() : "(no output)";
+    const output = { type: isError ? "error-text" : "text", value } as const;
+    // Parallel calls finish in any order, and Gemini pairs results with calls by position.
+    this.#results[this.#callOrder.indexOf(call.toolCallId)] = { type: "tool-result", ...call, output };
+    this.#tokens += tokensIn(value.length);
+    if (this.#open.size === 0) this.#messages.push({ role: "tool", content: this.#results });
+  }
+}
+
+function inputParts(input: InputEntry, attachments: UserPart[]): UserPart[] {
+  const text = frameInput(input);
+  if (text.trim()) return [textPart(text), ...attachments];
+  return attachments.length > 0 ? attachments : [textPart("(an empty message)")];
+}
+
+/** Text that was cut in the middle of a character is not valid JSON to a provider. */
+function textPart(text: string): { type: "text"; text: string } {
+  return { type: "text", text: text.toWellFormed() };
+}
+
+function isReasoning(part: { type: string }): boolean {
+  return part.type === "reasoning";
+}
+
+/** A model can call a tool by a name that its own API would not take back. */
+function validName(name: string): string {
+  return name.replace(/[^\w-]/g, "_").slice(0, 64) || "_";
+}
+
+/** Every API wants an object, also where the model sent something else. */
+function asObject(args: Json): Json {
+  return typeof args === "object" && args !== null && !Array.isArray(args)
+    ? args
+    : { invalidArguments: args };
+}
+
+/**
+ * Marks the system prompt, the end, and where the previous request ended: a mark finds an earlier
+ * cached prefix only within 20 blocks, which one step of parallel calls can exceed.
+ */
+function withCacheMarks(messages: Message[]): Message[] {
+  const previousEnd = messages.findLastIndex((message) => message.role === "assistant") - 1;
+  for (const index of [0, previousEnd, messages.length - 1]) {
+    const message = messages[index];
+    if (message) messages[index] = { ...message, providerOptions: CACHE_MARK };
+  }
+  return messages;
+}

@@ -1,0 +1,94 @@
+import type { Api, ProviderOptions } from "./options.ts";
+
+export interface ReadyMade {
+  api: Api;
+  baseUrl: string;
+  /** Where its key is looked for, in order. None if it needs no key. */
+  keyVariables: readonly string[];
+  urlVariable?: string;
+  defaultModel?: string;
+  /** For models whose config gives none. */
+  contextWindow?: number;
+}
+
+/** In order of preference, when the environment has several keys. */
+export const READY_MADE: ReadonlyMap<string, ReadyMade> = new Map<string, ReadyMade>([
+  [
+    "anthropic",
+    {
+      api: "anthropic-messages",
+      baseUrl: "https://api.anthropic.com/v1",
+      keyVariables: ["ANTHROPIC_API_KEY"],
+      urlVariable: "ANTHROPIC_BASE_URL",
+      defaultModel: "claude-sonnet-5-5",
+    },
+  ],
+  [
+    "openai",
+    {
+      api: "openai-responses",
+      baseUrl: "https://api.openai.com/v1",
+      keyVariables: ["OPENAI_API_KEY"],
+      urlVariable: "OPENAI_BASE_URL",
+      defaultModel: "gpt-6.1-sol",
+    },
+  ],
+  [
+    "google",
+    {
+      api: "google-generative-ai",
+      baseUrl: "https://generativelanguage.googleapis.com/v1beta",
+      keyVariables: ["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "GOOGLE_API_KEY"],
+      defaultModel: "gemini-3.8-flash",
+    },
+  ],
+  [
+    "openrouter",
+    {
+      api: "openai-completions",
+      baseUrl: "https://openrouter.ai/api/v1",
+      keyVariables: ["OPENROUTER_API_KEY"],
+      defaultModel: "anthropic/claude-sonnet-5.5",
+    },
+  ],
+  [
+    "ollama",
+    {
+      api: "openai-completions",
+      baseUrl: "http://127.0.0.1:11434/v1",
+      keyVariables: [],
+      contextWindow: 32_768,
+    },
+  ],
+]);
+
+/** Every variable that may hold a provider's key, to be kept from commands. */
+export const KEY_VARIABLES: readonly string[] = [...READY_MADE.values()].flatMap((made) => made.keyVariables);
+
+export interface Providers {
+  providers: Record<string, ProviderOptions>;
+  /** The first model that the config lists, or else the default of the first provider with a key. */
+  defaultModel: string | undefined;
+}
+
+/** Completes the configured providers with the environment's keys and addresses. The config wins. */
+export function providersFromEnvironment(
+  environment: Record<string, string | undefined>,
+  configured: Record<string, ProviderOptions> = {},
+): Providers {
+  const read = (variable: string | undefined): string | undefined =>
+    (variable && environment[variable]?.trim()) || undefined;
+  const providers = { ...configured };
+  const candidates = Object.entries(configured).flatMap(([name, { models = [] }]) =>
+    models.map((model) => `${name}/${model.id}`),
+  );
+
+  for (const [name, made] of READY_MADE) {
+    const own = configured[name];
+    const apiKey = own?.apiKey || made.keyVariables.map(read).find(Boolean);
+    const baseUrl = own?.baseUrl ?? read(made.urlVariable);
+    if (apiKey || baseUrl) providers[name] = { ...own, apiKey, baseUrl };
+    if (apiKey && made.defaultModel) candidates.push(`${name}/${made.defaultModel}`);
+  }
+  return { providers, defaultModel: candidates[0] };
+}
