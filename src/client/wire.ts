@@ -1,0 +1,123 @@
+import { WebSocket } from "#websocket";
+import {
+  CAPS,
+  type EventFrame,
+  type EventPayloads,
+  fromWireError,
+  type Hello,
+  PROTOCOL_VERSION,
+  type RequestFrame,
+  type ResponseFrame,
+} from "../protocol/frames.ts";
+import { CoxswainError } from "../protocol/refusal.ts";
+
+export interface Endpoint {
+  /** `ws://`, `wss://`, `http://` or `https://`. A bare `host:port` is `ws://`. */
+  url: string;
+  token: string;
+}
+
+export interface WireListener {
+  online(hello: Hello): void;
+  response(frame: ResponseFrame): void;
+  event(event: EventPayloads["session"]): void;
+  /** Called once, and last. Trying again can help only when the error's code is `unavailable`. */
+  lost(error: CoxswainError): void;
+}
+
+/** One socket to a gateway, from its handshake until it is lost. */
+export interface Wire {
+  send(frame: string): void;
+  /** The listener hears nothing more. */
+  close(): void;
+}
+
+const HANDSHAKE_ID = "connect";
+const HANDSHAKE_TIMEOUT_MS = 10_000;
+
+export function openWire(endpoint: Endpoint, listener: WireListener): Wire {
+  const url = socketUrl(endpoint.url);
+  const socket = new WebSocket(url);
+  let heard = false;
+  let watchdog = setInterval(() => lose(unavailable("did not answer")), HANDSHAKE_TIMEOUT_MS);
+
+  const unavailable = (what: string): CoxswainError =>
+    new CoxswainError("unavailable", `The gateway at ${url.origin} ${what}. Check that it is running there.`);
+
+  function close(): void {
+    clearInterval(watchdog);
+    socket.onmessage = null;
+    socket.onclose = null;
+    socket.onerror = () => {};
+    socket.close();
+    // `ws` would keep the process alive while it waits for a dead peer to say goodbye.
+    if ("terminate" in socket) socket.terminate();
+  }
+
+  function lose(error: CoxswainError): void {
+    close();
+    listener.lost(error);
+  }
+
+  function greeted(frame: ResponseFrame<Hello>): void {
+    if (!frame.ok) {
+      lose(fromWireError(frame.error));
+      return;
+    }
+    clearInterval(watchdog);
+    watchdog = setInterval(() => {
+      if (!heard) lose(unavailable("has gone silent"));
+      heard = false;
+    }, 2 * frame.payload.policy.tickIntervalMs);
+    listener.online(frame.payload);
+  }
+
+  socket.onerror = ({ message }) => lose(unavailable(`cannot be reached${message ? ` (${message})` : ""}`));
+  socket.onclose = ({ reason }) => lose(unavailable(`closed the connection${reason ? ` (${reason})` : ""}`));
+  socket.onmessage = ({ data }) => {
+    heard = true;
+    const frame = readFrame(String(data));
+    if (!frame) lose(unavailable("does not speak the gateway protocol"));
+    else if (frame.type === "res" && frame.id === HANDSHAKE_ID) greeted(frame);
+    else if (frame.type === "res") listener.response(frame);
+    else if (frame.event === "session") listener.event(frame.payload);
+    else if (frame.event === "connect.challenge") socket.send(JSON.stringify(handshake(endpoint.token)));
+  };
+
+  return { send: (frame) => socket.send(frame), close };
+}
+
+function readFrame(text: string): EventFrame | ResponseFrame<Hello> | undefined {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function socketUrl(address: string): URL {
+  const text = (address.includes("://") ? address : `ws://${address}`).replace(/^http/i, "ws");
+  if (!/^wss?:/i.test(text) || !URL.canParse(text)) {
+    throw new CoxswainError(
+      "invalid",
+      "The gateway's address is not valid. Give one like ws://127.0.0.1:4747.",
+    );
+  }
+  const url = new URL(text);
+  url.hash = "";
+  return url;
+}
+
+function handshake(token: string): RequestFrame {
+  const params = {
+    minProtocol: PROTOCOL_VERSION,
+    maxProtocol: PROTOCOL_VERSION,
+    client: { id: "gateway-client", mode: "backend", version: "1", platform: "coxswain" },
+    caps: [CAPS.watchOnly],
+    role: "operator",
+    // The gateway narrows this to what the token has.
+    scopes: ["operator.admin"],
+    auth: { token },
+  };
+  return { type: "req", id: HANDSHAKE_ID, method: "connect", params };
+}

@@ -1,0 +1,76 @@
+import * as z from "zod";
+import { type Caller, hasScope, SCOPES } from "../engine/access.ts";
+import { type Hello, PROTOCOL_VERSION, type RequestFrame, type WireError } from "../protocol/frames.ts";
+import { CoxswainError } from "../protocol/refusal.ts";
+import { METHODS } from "./methods.ts";
+import type { Settings } from "./options.ts";
+import { validate } from "./requests.ts";
+import type { Authenticate, Verdict } from "./tokens.ts";
+
+const connectParams = z.object({
+  minProtocol: z.int(),
+  maxProtocol: z.int(),
+  role: z.literal("operator").optional(),
+  caps: z.array(z.string()).default([]),
+  scopes: z.array(z.string()).default(["operator.admin"]),
+  auth: z.object({ token: z.string().optional() }).optional(),
+});
+
+export const CLOSE = { goingAway: 1001, protocol: 1002, policy: 1008, tooBig: 1009 };
+
+export type Greeting = { caller: Caller; caps: string[] } | { error: WireError; closeCode: number };
+
+export function greet(
+  request: RequestFrame,
+  authenticate: Authenticate,
+  address: string | undefined,
+): Greeting {
+  if (request.method !== "connect") {
+    throw new CoxswainError("invalid", "The first request must be connect, with a token.");
+  }
+  const { minProtocol, maxProtocol, caps, scopes, auth } = validate(connectParams, request.params, "connect");
+  if (minProtocol > PROTOCOL_VERSION || maxProtocol < PROTOCOL_VERSION) {
+    const message = `This gateway speaks protocol ${PROTOCOL_VERSION}. Use a client that does.`;
+    const details = { refusal: "invalid", code: "PROTOCOL_MISMATCH" } as const;
+    return { error: { code: "INVALID_REQUEST", message, details }, closeCode: CLOSE.protocol };
+  }
+  const verdict = authenticate(auth?.token, address);
+  if (verdict.outcome !== "admitted") return { error: errorOf(verdict), closeCode: CLOSE.policy };
+  return { caller: narrow(verdict.caller, scopes), caps };
+}
+
+function errorOf(verdict: Exclude<Verdict, { outcome: "admitted" }>): WireError {
+  const { message } = verdict;
+  if (verdict.outcome === "throttled") {
+    const details = { refusal: "unavailable", code: "AUTH_RATE_LIMITED" } as const;
+    return { code: "INVALID_REQUEST", message, details, retryAfterMs: verdict.retryAfterMs };
+  }
+  const code = verdict.outcome === "missing" ? "AUTH_TOKEN_MISSING" : "AUTH_TOKEN_MISMATCH";
+  return { code: "INVALID_REQUEST", message, details: { refusal: "forbidden", code } };
+}
+
+/** The scopes that the token has and the client asked for. `admin` stands for all, on either side. */
+function narrow(caller: Caller, asked: string[]): Caller {
+  const wanted = { ...caller, scopes: SCOPES.filter((scope) => asked.includes(`operator.${scope}`)) };
+  return { ...caller, scopes: SCOPES.filter((scope) => hasScope(caller, scope) && hasScope(wanted, scope)) };
+}
+
+export function helloTo(caller: Caller, { version, limits, timing, maxPayload }: Settings): Hello {
+  return {
+    type: "hello-ok",
+    protocol: PROTOCOL_VERSION,
+    server: { version, connId: crypto.randomUUID() },
+    features: {
+      methods: METHODS,
+      events: ["tick", "shutdown", "chat", "chat.side_result", "input", "session"],
+    },
+    snapshot: {
+      presence: [],
+      health: { ok: true },
+      stateVersion: { presence: 0, health: 0 },
+      uptimeMs: Math.round(process.uptime() * 1000),
+    },
+    auth: { role: "operator", scopes: caller.scopes.map((scope) => `operator.${scope}`) },
+    policy: { maxPayload, maxBufferedBytes: limits.maxBufferedBytes, tickIntervalMs: timing.tickIntervalMs },
+  };
+}

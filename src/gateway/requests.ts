@@ -1,0 +1,79 @@
+/** Reading what a client sent, over a socket or HTTP. */
+import * as z from "zod";
+import type { Log } from "../engine/ports/log.ts";
+import type { RequestFrame } from "../protocol/frames.ts";
+import { CoxswainError, type Refusal } from "../protocol/refusal.ts";
+
+const MOST_DEPTH = 32;
+const MOST_VALUES = 20_000;
+
+const requestFrame = z.object({
+  type: z.literal("req"),
+  id: z.string().min(1).max(512),
+  method: z.string().min(1).max(128),
+  params: z.unknown().optional(),
+});
+
+export function readRequest(text: string): RequestFrame {
+  return validate(requestFrame, readJson(text), "frame");
+}
+
+/** The id of a frame that could not be read, so that its sender is not left waiting. */
+export function salvageId(text: string): string {
+  return /"id"\s*:\s*"([^"\\]{1,512})"/.exec(text.slice(0, 1024))?.[1] ?? "invalid";
+}
+
+export function readJson(text: string): unknown {
+  checkShape(text);
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new CoxswainError("invalid", "This is not valid JSON. Send one JSON object.");
+  }
+}
+
+/** Megabytes of brackets would take seconds and gigabytes to parse, so they are counted first. */
+function checkShape(text: string): void {
+  const marks = /["[\]{},]/g;
+  let depth = 0;
+  let values = 0;
+  for (let mark = marks.exec(text); mark; mark = marks.exec(text)) {
+    if (mark[0] === '"') marks.lastIndex = endOfString(text, marks.lastIndex);
+    if (mark[0] === "[" || mark[0] === "{") depth++;
+    if (mark[0] === "]" || mark[0] === "}") depth--;
+    if (depth > MOST_DEPTH) {
+      throw new CoxswainError("limit", `This JSON is nested more than ${MOST_DEPTH} deep. Flatten it.`);
+    }
+    if (++values > MOST_VALUES) {
+      throw new CoxswainError("limit", `This JSON has more than ${MOST_VALUES} parts. Send fewer.`);
+    }
+  }
+}
+
+function endOfString(text: string, from: number): number {
+  for (let quote = text.indexOf('"', from); quote !== -1; quote = text.indexOf('"', quote + 1)) {
+    let backslashes = 0;
+    while (text[quote - backslashes - 1] === "\\") backslashes++;
+    if (backslashes % 2 === 0) return quote + 1;
+  }
+  return text.length;
+}
+
+export function validate<Schema extends z.ZodType>(
+  schema: Schema,
+  value: unknown,
+  what: string,
+): z.output<Schema> {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const [issue] = result.error.issues;
+  const where = issue?.path.length ? `${issue.path.join(".")}: ` : "";
+  throw new CoxswainError("invalid", `Bad ${what}: ${where}${issue?.message}.`);
+}
+
+/** What a client is told of an error. A fault's details go only to the log. */
+export function refusalOf(error: unknown, log: Log): Refusal {
+  if (error instanceof CoxswainError) return error;
+  log.error({ err: error }, "a request failed");
+  return { code: "unavailable", message: "The gateway failed to handle this. Its log has the details." };
+}
