@@ -5,7 +5,7 @@ import { ORIGIN } from "./prompt.ts";
 import { tokensIn } from "./tokens.ts";
 
 type Stream = "text" | "reasoning";
-type Block = Extract<Part, { type: Stream }>;
+type Block = Extract<Part, { type: "text" | "reasoning" }>;
 
 export type OnDelta = (stream: Stream, text: string) => void;
 
@@ -110,7 +110,7 @@ export class ReplyBuilder {
   #block(type: Stream, { id, providerMetadata }: { id: string; providerMetadata?: ProviderData }): Block {
     let block = this.#open[type].get(id);
     if (!block) {
-      block = { type, text: "" };
+      block = type === "text" ? { type: "text", text: "" } : { type: "reasoning", text: "" };
       this.#open[type].set(id, block);
       this.#parts.push(block);
     }

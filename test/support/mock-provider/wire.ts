@@ -1,0 +1,135 @@
+import { createHash } from "node:crypto";
+
+/** JSON from the wire, which the checks are there to examine. */
+export type Body = ReturnType<typeof JSON.parse>;
+
+/** One turn, the same for every API. Each tool result is a message, as is each text that a user sent. */
+export interface MockMessage {
+  role: "user" | "assistant" | "tool";
+  text: string;
+  reasoning?: string[];
+  calls?: { id: string; name: string; args: Body }[];
+  callId?: string;
+  /** As data URLs. */
+  images?: string[];
+}
+
+export interface View {
+  system: string;
+  /** The names of the tools offered. */
+  tools: string[];
+  messages: MockMessage[];
+}
+
+export interface MockError {
+  status: number;
+  message?: string;
+  /** The API's code for it, such as `insufficient_quota`. */
+  code?: string;
+  headers?: Record<string, string>;
+}
+
+export interface Exchange {
+  index: number;
+  model: string;
+  body: Body;
+  usage: { input: number; output: number; cacheRead: number };
+  send(data: Body, named?: boolean): void;
+}
+
+export interface Writer {
+  text(chunk: string): void;
+  reasoning(chunk: string): void;
+  sign?(): void;
+  close?(): void;
+  call(id: string, name: string, args: string): void;
+  error(error: MockError): void;
+  finish(reason: "stop" | "calls" | "length"): void;
+}
+
+export interface Wire {
+  view(body: Body): View;
+  /** Throws a `Rejection`. */
+  validate(body: Body, model: string): void;
+  open(exchange: Exchange): Writer;
+  error(error: MockError): Body;
+  badKey(key: string): MockError;
+  overflow(tokens: number, limit: number): MockError;
+}
+
+export class Rejection extends Error {
+  status = 400;
+}
+
+export function check(condition: unknown, message: string): void {
+  if (!condition) throw new Rejection(message);
+}
+
+/** Cache marks move from one request to the next, and are no part of the content. */
+export function withoutCacheMarks(value: unknown): string {
+  return JSON.stringify(value, (key, inner) => (key === "cache_control" ? undefined : inner));
+}
+
+/** Derived from what it covers, so the mock can verify it without remembering it. */
+export function signatureOf(...covered: unknown[]): string {
+  return createHash("sha256").update(withoutCacheMarks(covered)).digest("base64");
+}
+
+export function isObject(value: unknown): boolean {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function parsed(json: string): Body {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return json;
+  }
+}
+
+export function assistant(text: string, reasoning: string[], calls: MockMessage["calls"] = []): MockMessage {
+  return {
+    role: "assistant",
+    text,
+    ...(reasoning.length > 0 && { reasoning }),
+    ...(calls.length > 0 && { calls }),
+  };
+}
+
+export function user(texts: string[], images: string[]): MockMessage {
+  return { role: "user", text: texts.join("\n"), ...(images.length > 0 && { images }) };
+}
+
+export function ofType(items: Body[], type: string): Body[] {
+  return items.filter((item) => item.type === type);
+}
+
+/** Content is a string or a list of parts. */
+export function partsOf(content: Body): Body[] {
+  return typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []);
+}
+
+export function textsOf(content: Body): string[] {
+  return partsOf(content).flatMap((part) => part.text ?? []);
+}
+
+export const OPENAI_ERRORS = {
+  error: ({ status, message = "Mock error", code }: MockError) => ({
+    error: {
+      message,
+      type: status >= 500 ? "server_error" : status === 429 ? (code ?? "requests") : "invalid_request_error",
+      code: code ?? (status === 429 ? "rate_limit_exceeded" : null),
+      param: null,
+    },
+  }),
+  badKey: (key: string) => ({
+    status: 401,
+    code: "invalid_api_key",
+    message: `Incorrect API key provided: ${key}.`,
+  }),
+  overflow: (tokens: number, limit: number) => ({
+    status: 400,
+    code: "context_length_exceeded",
+    message: `This model's maximum context length is ${limit} tokens. However, your messages resulted in ${tokens} tokens.`,
+  }),
+};
