@@ -32,6 +32,7 @@ export class Cursor {
   private note({ version, snapshot, entries, status }: Update): void {
     this.version = version;
     if (snapshot) this.ends.clear();
+    for (const entry of entries) if (entry.type === "reply") this.ends.delete(entry.attempt);
     if (!entries.some((entry) => entry.type === "run-end")) return;
     for (const attempt of this.ends.keys()) {
       if (!status.jobs.some((job) => job.attempt === attempt)) this.ends.delete(attempt);

@@ -113,7 +113,7 @@ function handshake(token: string): RequestFrame {
     minProtocol: PROTOCOL_VERSION,
     maxProtocol: PROTOCOL_VERSION,
     client: { id: "gateway-client", mode: "backend", version: "1", platform: "coxswain" },
-    caps: [CAPS.watchOnly],
+    caps: [CAPS.native],
     role: "operator",
     // The gateway narrows this to what the token has.
     scopes: ["operator.admin"],

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { type Caller, hasScope, SCOPES } from "../engine/access.ts";
-import { type Hello, PROTOCOL_VERSION, type RequestFrame, type WireError } from "../protocol/frames.ts";
+import { CAPS, type Hello, PROTOCOL_VERSION, type RequestFrame, type WireError } from "../protocol/frames.ts";
 import { CoxswainError } from "../protocol/refusal.ts";
+import type { Group } from "./audience.ts";
 import { METHODS } from "./methods.ts";
 import type { Settings } from "./options.ts";
 import { validate } from "./requests.ts";
@@ -10,6 +11,7 @@ import type { Authenticate, Verdict } from "./tokens.ts";
 const connectParams = z.object({
   minProtocol: z.int(),
   maxProtocol: z.int(),
+  client: z.object({ id: z.string() }).optional(),
   role: z.literal("operator").optional(),
   caps: z.array(z.string()).default([]),
   scopes: z.array(z.string()).default(["operator.admin"]),
@@ -18,7 +20,14 @@ const connectParams = z.object({
 
 export const CLOSE = { goingAway: 1001, protocol: 1002, policy: 1008, tooBig: 1009 };
 
-export type Greeting = { caller: Caller; caps: string[] } | { error: WireError; closeCode: number };
+export interface Welcome {
+  caller: Caller;
+  native: boolean;
+  /** The events that it gets without asking. */
+  groups: Group[];
+}
+
+export type Greeting = Welcome | { error: WireError; closeCode: number };
 
 export function greet(
   request: RequestFrame,
@@ -28,7 +37,11 @@ export function greet(
   if (request.method !== "connect") {
     throw new CoxswainError("invalid", "The first request must be connect, with a token.");
   }
-  const { minProtocol, maxProtocol, caps, scopes, auth } = validate(connectParams, request.params, "connect");
+  const { minProtocol, maxProtocol, client, caps, scopes, auth } = validate(
+    connectParams,
+    request.params,
+    "connect",
+  );
   if (minProtocol > PROTOCOL_VERSION || maxProtocol < PROTOCOL_VERSION) {
     const message = `This gateway speaks protocol ${PROTOCOL_VERSION}. Use a client that does.`;
     const details = { refusal: "invalid", code: "PROTOCOL_MISMATCH" } as const;
@@ -36,7 +49,13 @@ export function greet(
   }
   const verdict = authenticate(auth?.token, address);
   if (verdict.outcome !== "admitted") return { error: errorOf(verdict), closeCode: CLOSE.policy };
-  return { caller: narrow(verdict.caller, scopes), caps };
+  const native = caps.includes(CAPS.native);
+  return { caller: narrow(verdict.caller, scopes), native, groups: native ? [] : groupsOf(caps, client?.id) };
+}
+
+function groupsOf(caps: string[], clientId: string | undefined): Group[] {
+  const deltas = caps.includes(CAPS.deltaText) ? "plain-deltas" : "paced-deltas";
+  return clientId === "openclaw-tui" ? ["all", deltas, "openclaw-tui"] : ["all", deltas];
 }
 
 function errorOf(verdict: Exclude<Verdict, { outcome: "admitted" }>): WireError {
@@ -62,7 +81,7 @@ export function helloTo(caller: Caller, { version, limits, timing, maxPayload }:
     server: { version, connId: crypto.randomUUID() },
     features: {
       methods: METHODS,
-      events: ["tick", "shutdown", "chat", "chat.side_result", "input", "session"],
+      events: ["tick", "shutdown", "chat", "chat.side_result", "input", "session", "session.message"],
     },
     snapshot: {
       presence: [],

@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage, type Server } from "node:http";
 import type { Duplex } from "node:stream";
 import { WebSocketServer } from "ws";
 import { CoxswainError, messageOf } from "../protocol/refusal.ts";
+import { ChatFeed } from "./chat-feed.ts";
 import { encodeEvent } from "./encode.ts";
 import { EventStreams } from "./event-stream.ts";
 import { CLOSE } from "./handshake.ts";
@@ -38,17 +39,18 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   });
 
   const server = await serverFor(settings);
+  const port = await listen(server, settings);
+  const feed = new ChatFeed(settings);
   server.on("request", createRequestListener({ settings, authenticate, checkOrigin, streams }));
   server.on("upgrade", (request: IncomingMessage, socket: Duplex, head: Buffer) => {
     const foreign = checkOrigin(request.headers);
     if (foreign) return refuseUpgrade(socket, foreign);
     sockets.handleUpgrade(request, socket, head, (ws) => {
-      const peer = new Peer(ws, request.socket, { settings, authenticate });
+      const peer = new Peer(ws, request.socket, { settings, authenticate, feed });
       peers.add(peer);
       ws.on("close", () => peers.delete(peer));
     });
   });
-  const port = await listen(server, settings);
 
   const ticker = setInterval(() => {
     const tick = encodeEvent("tick", { ts: Date.now() });
@@ -58,6 +60,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
 
   async function close(): Promise<void> {
     clearInterval(ticker);
+    feed.close();
     sockets.close();
     streams.close();
     const shutdown = encodeEvent("shutdown", { reason: "shutting down" });

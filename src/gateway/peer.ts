@@ -1,11 +1,12 @@
 import type { Socket } from "node:net";
 import type { WebSocket } from "ws";
 import type { Caller } from "../engine/access.ts";
-import type { Connection } from "../protocol/api.ts";
 import { type RequestFrame, type ResponseFrame, toWireError } from "../protocol/frames.ts";
+import type { ChatFeed } from "./chat-feed.ts";
 import { encodeEvent } from "./encode.ts";
 import { CLOSE, greet, helloTo } from "./handshake.ts";
 import { callMethod } from "./methods.ts";
+import type { Context } from "./openclaw/methods.ts";
 import type { Settings } from "./options.ts";
 import { Outlet } from "./outlet.ts";
 import { readRequest, refusalOf, salvageId } from "./requests.ts";
@@ -15,12 +16,13 @@ import { Watches } from "./watches.ts";
 export interface Hub {
   settings: Settings;
   authenticate: Authenticate;
+  feed: ChatFeed;
 }
 
-interface Admitted {
+interface Admitted extends Context {
   caller: Caller;
-  connection: Connection;
   watches: Watches;
+  leaveAudience(): void;
 }
 
 /** Their replies can be large, so they take turns, and each waits until the client has read the last. */
@@ -127,7 +129,7 @@ export class Peer {
   }
 
   private handshake(request: RequestFrame): void {
-    const { settings, authenticate } = this.hub;
+    const { settings, authenticate, feed } = this.hub;
     const greeting = greet(request, authenticate, this.address);
     if ("error" in greeting) {
       this.respond({ type: "res", id: request.id, ok: false, error: greeting.error });
@@ -135,9 +137,18 @@ export class Peer {
       return;
     }
     clearTimeout(this.deadline);
-    const { caller } = greeting;
+    const { caller, native, groups } = greeting;
     const connection = settings.service.connect(caller);
-    this.admitted = { caller, connection, watches: new Watches(connection, (frame) => this.send(frame)) };
+    const send = (frame: Buffer): void => this.send(frame);
+    const leaveAudience = feed.audience.join({ caller, groups, send });
+    this.admitted = {
+      caller,
+      connection,
+      feed,
+      native,
+      watches: new Watches(connection, send),
+      leaveAudience,
+    };
     this.respond({ type: "res", id: request.id, ok: true, payload: helloTo(caller, settings) });
   }
 
@@ -166,11 +177,11 @@ export class Peer {
   }
 
   private async dispatch(request: RequestFrame, admitted: Admitted, turn?: Promise<void>): Promise<unknown> {
-    const { method, params } = request;
+    const { method, params = {} } = request;
     if (method === "sessions.watch") return admitted.watches.add(params, turn);
     if (method === "sessions.unwatch") return admitted.watches.remove(params);
     if (turn) await turn;
-    return this.isOpen ? callMethod(admitted.connection, method, params) : undefined;
+    return this.isOpen ? callMethod(method, params, admitted) : undefined;
   }
 
   private refuse(id: string, error: unknown): void {
@@ -184,5 +195,6 @@ export class Peer {
   private closed(): void {
     clearTimeout(this.deadline);
     this.admitted?.watches.close();
+    this.admitted?.leaveAudience();
   }
 }

@@ -7,8 +7,8 @@ export const PROTOCOL_VERSION = 4;
 
 /** What a client can ask for in the `caps` of `connect`. */
 export const CAPS = {
-  /** No `chat` or `input` events, only the `session` events of its own watches. */
-  watchOnly: "coxswain-watch-only",
+  /** Answers exactly as in `Results`, and no `chat` or `input` events: only the `session` events of its watches. */
+  native: "coxswain-native",
   /** `chat` deltas at once and with `deltaText` alone, in place of paced ones that repeat the text so far. */
   deltaText: "coxswain-delta-text",
 } as const;
@@ -51,6 +51,8 @@ export interface ChatMessage {
   role: "assistant";
   content: { type: "text"; text: string }[];
   timestamp: number;
+  /** The gateway says it, and not the model. */
+  command?: true;
 }
 
 export type ChatState =
@@ -80,6 +82,7 @@ export interface EventPayloads {
   chat: ChatEvent;
   "chat.side_result": SideResult;
   input: { sessionKey: string } & Receipt;
+  "session.message": { sessionKey: string; message: object };
   session: { watchId: string } & SessionEvent;
 }
 

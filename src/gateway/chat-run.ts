@@ -1,0 +1,72 @@
+import type { ChatState } from "../protocol/frames.ts";
+import type { Audience, Group } from "./audience.ts";
+import { assistantSays } from "./openclaw/messages.ts";
+import { RunText, type TextChange } from "./run-text.ts";
+
+/** Whole-text deltas slow down as the text grows, so that a run never sends more than this. */
+const MOST_CHARACTERS_PER_MS = 500;
+
+/** The `chat` events of one run, from its first delta to its closing. */
+export class ChatRun {
+  readonly id: string;
+  readonly text = new RunText();
+  /** Every entry of the session from this one on has been seen. */
+  seenFrom = Number.POSITIVE_INFINITY;
+  private readonly sessionKey: string;
+  private readonly audience: Audience;
+  private readonly paceMs: number;
+  private seq = 0;
+  /** What the paced clients have not been sent yet. */
+  private held: TextChange | undefined;
+  private pause: NodeJS.Timeout | undefined;
+
+  constructor(sessionKey: string, id: string, audience: Audience, paceMs: number) {
+    this.sessionKey = sessionKey;
+    this.id = id;
+    this.audience = audience;
+    this.paceMs = paceMs;
+  }
+
+  changed(change: TextChange): void {
+    if (change.deltaText === "" && !change.replace) return;
+    this.tell("plain-deltas", { state: "delta", ...change });
+    if (!this.audience.has("paced-deltas")) return;
+    const { held } = this;
+    this.held = held && !change.replace ? { ...held, deltaText: held.deltaText + change.deltaText } : change;
+    if (!this.pause) this.pace();
+  }
+
+  close(closing: ChatState): void {
+    this.release();
+    this.abandon();
+    this.tell("all", closing);
+  }
+
+  abandon(): void {
+    clearTimeout(this.pause);
+  }
+
+  private pace(): void {
+    this.pause = undefined;
+    if (!this.held) return;
+    this.release();
+    const waitMs = Math.max(this.paceMs, this.text.whole.length / MOST_CHARACTERS_PER_MS);
+    this.pause = setTimeout(() => this.pace(), waitMs);
+  }
+
+  private release(): void {
+    if (!this.held) return;
+    this.tell("paced-deltas", { state: "delta", ...this.held, message: assistantSays(this.text.whole) });
+    this.held = undefined;
+  }
+
+  private tell(group: Group, state: ChatState): void {
+    if (!this.audience.has(group)) return;
+    this.audience.tell(group, "chat", {
+      runId: this.id,
+      sessionKey: this.sessionKey,
+      seq: ++this.seq,
+      ...state,
+    });
+  }
+}

@@ -1,0 +1,45 @@
+/** The one `chat` event that closes each input's id. */
+import type { RunEndEntry } from "../protocol/entry.ts";
+import type { Update } from "../protocol/events.ts";
+import type { ChatState } from "../protocol/frames.ts";
+import { describeReceipt, isOpen, REASONS, type Receipt } from "../protocol/receipt.ts";
+import { assistantSays, gatewaySays } from "./openclaw/messages.ts";
+
+/** For an input that started a run. */
+export function closingOfRun({ outcome, error }: RunEndEntry, replies: string): ChatState {
+  const message = replies === "" ? undefined : assistantSays(replies);
+  switch (outcome) {
+    case "answered":
+      return { state: "final", message, stopReason: "stop" };
+    case "stopped":
+    case "interrupted":
+    case "reset":
+      return { state: "aborted", message, stopReason: outcome };
+    case "failed":
+    case "timed-out":
+      return { state: "error", message, errorMessage: error ?? REASONS[outcome] };
+  }
+}
+
+/** For any other input, if this update is the one that closes it. It needs no memory of earlier ones. */
+export function closingOfReceipt(receipt: Receipt, { entries }: Update): ChatState | undefined {
+  if (receipt.kind === "command") return closingOfCommand(receipt);
+  if (receipt.deliveredAt !== undefined) {
+    if (receipt.runId === receipt.id) return undefined;
+    const justDelivered =
+      receipt.state === "delivered" ||
+      entries.some((entry) => entry.type === "input" && entry.inputId === receipt.id);
+    return justDelivered ? { state: "final" } : undefined;
+  }
+  if (isOpen(receipt)) return undefined;
+  if (receipt.state === "unconfirmed" || receipt.state === "unanswered") {
+    return { state: "error", errorMessage: describeReceipt(receipt) };
+  }
+  return { state: "aborted", stopReason: receipt.state };
+}
+
+function closingOfCommand(receipt: Receipt): ChatState | undefined {
+  // A side question that was taken is closed by its answer.
+  if (isOpen(receipt) || (receipt.command === "btw" && !receipt.reply)) return undefined;
+  return { state: "final", message: receipt.reply ? gatewaySays(receipt.reply) : undefined };
+}

@@ -1,0 +1,85 @@
+/** Our transcript and sessions in the shapes that OpenClaw's clients draw. */
+import type { SessionSummary } from "../../protocol/api.ts";
+import type { Entry, Part } from "../../protocol/entry.ts";
+import type { ChatMessage } from "../../protocol/frames.ts";
+import type { Content } from "../../protocol/receipt.ts";
+import type { Approval } from "../../protocol/status.ts";
+
+export function assistantSays(text: string): ChatMessage {
+  return { role: "assistant", content: [{ type: "text", text }], timestamp: Date.now() };
+}
+
+/** Drawn as a line from the system, and not as the model's. */
+export function gatewaySays(text: string): ChatMessage {
+  return { ...assistantSays(text), command: true };
+}
+
+export function approvalRequest({ id, tool, title }: Approval): ChatMessage {
+  return gatewaySays(`Allow ${tool}: ${title}\nAnswer /approve ${id} or /deny ${id}`);
+}
+
+export function userSays({ text, attachments = [] }: Content): { role: "user"; content: string } {
+  const lines = [text, ...attachments.map(({ name }) => `[${name}]`)];
+  return { role: "user", content: lines.filter(Boolean).join("\n") };
+}
+
+export function messagesOf(entry: Entry): object[] {
+  const timestamp = entry.at;
+  // By these a client matches a stored message with one that it has already drawn.
+  const identity = { id: String(entry.seq), seq: entry.seq };
+  switch (entry.type) {
+    case "input": {
+      const message = entry.kind === "message" ? userSays(entry) : gatewaySays(entry.text);
+      return [
+        { ...message, timestamp, __openclaw: { ...identity, idempotencyKey: `${entry.inputId}:user` } },
+      ];
+    }
+    case "reply": {
+      const content = entry.parts.flatMap(contentOf);
+      const __openclaw = { ...identity, runId: entry.runId };
+      return content.length === 0 ? [] : [{ role: "assistant", content, timestamp, __openclaw }];
+    }
+    case "result": {
+      const result = { role: "toolResult", toolCallId: entry.callId, toolName: entry.name };
+      const isError = entry.outcome === "failed" || entry.outcome === "denied";
+      return [
+        {
+          ...result,
+          content: [{ type: "text", text: entry.text }],
+          isError,
+          timestamp,
+          __openclaw: identity,
+        },
+      ];
+    }
+    case "notice":
+      return [{ ...gatewaySays(entry.text), timestamp, __openclaw: identity }];
+    case "summary":
+    case "run-end":
+      return [];
+  }
+}
+
+function contentOf(part: Part): object[] {
+  if (part.type === "call") return [{ type: "toolCall", id: part.id, name: part.name, arguments: part.args }];
+  if (part.text === "") return [];
+  return [
+    part.type === "text" ? { type: "text", text: part.text } : { type: "thinking", thinking: part.text },
+  ];
+}
+
+export function sessionRow({ sessionKey, status }: SessionSummary): object {
+  const [modelProvider, ...model] = status.model?.split("/") ?? [];
+  return {
+    key: sessionKey,
+    kind: "direct",
+    label: status.label,
+    updatedAt: status.updatedAt,
+    modelProvider,
+    model: model.join("/") || undefined,
+    inputTokens: status.usage.input,
+    outputTokens: status.usage.output,
+    totalTokens: status.context.tokens,
+    contextTokens: status.context.window,
+  };
+}
