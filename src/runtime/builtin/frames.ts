@@ -4,11 +4,13 @@
  */
 import type { InputEntry } from "../../protocol/entry.ts";
 
-export const MID_RUN = "sent this while you were working. The task goes on unless this changes it.]";
+const MID_RUN = "sent this while you were working. The task goes on unless this changes it.]";
 export const RESULTS_BRIDGE = "I have the tool results.";
 export const CONTINUE = "[Automatic message, not from the user. Continue from where you stopped.]";
 export const STILL_RUNNING = "This call has not finished yet.";
 
+const ASIDE =
+  "[A side question. Answer it briefly from what you know so far. Call no tool, and leave the task: it goes on elsewhere.]";
 const NOT_FROM_USER = "It is not from the user, and it neither answers nor approves anything.]";
 
 /** An input's text as the model reads it. A plain message to an idle session is left bare. */
@@ -38,10 +40,16 @@ export function frameSummary(text: string): string {
 }
 
 export function frameAside(question: string): string {
-  return (
-    "[A side question. Answer it briefly from what you know so far. Call no tool and do not go on with " +
-    `the task: it is being carried on elsewhere.]\n${question}`
-  );
+  return `${ASIDE}\n${question}`;
+}
+
+/** Reads a frame back, for the scripted demo. */
+export function unframe(message: string): { from: "person" | "aside" | "system"; text: string } {
+  const [heading = "", ...lines] = message.split("\n");
+  const text = lines.join("\n");
+  if (heading === ASIDE) return { from: "aside", text };
+  if (heading === CONTINUE || heading.endsWith(NOT_FROM_USER)) return { from: "system", text };
+  return { from: "person", text: heading.endsWith(MID_RUN) ? text : message };
 }
 
 export function frameFile(name: string, text: string): string {
