@@ -61,6 +61,8 @@ export interface Session {
 }
 
 export interface Client {
+  /** What the client was made from, for a `SessionView`. */
+  readonly connection: Connection;
   /** A handle, which costs nothing. The session is created by its first message. */
   session(key?: string): Session;
   /** A page of sessions, most recently changed first. */
@@ -69,6 +71,7 @@ export interface Client {
 
 export function createClient(connection: Connection): Client {
   return {
+    connection,
     session: (key = DEFAULT_SESSION_KEY) => sessionOf(connection, key),
     sessions: (options = {}) => connection.call("sessions.list", options),
   };
