@@ -11,6 +11,8 @@ export interface ExecOptions {
   mode?: "ask" | "deny" | "allowlist" | "full";
   /** Whole commands, such as `npm test`. A last word of `*` stands for any further arguments. */
   allow?: readonly string[];
+  /** Variables that commands get although they look secret. Their values are still redacted from output. */
+  passEnv?: readonly string[];
 }
 
 interface McpServerBase {
@@ -37,7 +39,7 @@ export interface McpHttpServer extends McpServerBase {
 export type McpServerOptions = McpStdioServer | McpHttpServer;
 
 export interface ToolsOptions {
-  /** Job records and long output go under it, and file tools never touch it. Without it, a temporary folder is used. */
+  /** Commands' output goes under it, and file tools never touch it. Without it, a temporary folder is used. */
   stateDir?: string;
   /** Further files and folders that file tools never touch, such as the state of other workspaces. */
   privatePaths?: readonly string[];

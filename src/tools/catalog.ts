@@ -1,0 +1,87 @@
+import type { ToolSpec } from "../engine/ports/tools.ts";
+import { DEFAULT_LIMITS } from "../protocol/limits.ts";
+import { CoxswainError } from "../protocol/refusal.ts";
+import { customTool } from "./custom.ts";
+import { literal } from "./literal.ts";
+import { McpServer } from "./mcp/server.ts";
+import type { ToolsOptions } from "./options.ts";
+import { processTool, subagentTools } from "./session-tools.ts";
+import { Denied, type Tool } from "./tool.ts";
+
+/** Which tools there are, and which of them a session is offered. */
+export class Catalog {
+  readonly #local: Map<string, Tool>;
+  readonly #servers: McpServer[];
+  readonly #denied: RegExp[];
+  readonly #forSubagents: Set<Tool>;
+  /** Left out of the list, while a call still learns why it is refused. */
+  readonly #unlisted: Set<Tool>;
+  readonly #maxDepth: number;
+
+  constructor(exec: Tool, files: Tool[], options: ToolsOptions) {
+    const shell = [exec, processTool()];
+    const subagents = subagentTools(options.harnesses ?? []);
+    const builtin = chosen([...shell, ...files, ...subagents], options.builtin ?? true);
+    const custom = (options.custom ?? []).map(customTool);
+    const twin = custom.find((tool, index) => custom.findIndex(({ name }) => name === tool.name) < index);
+    if (twin) throw new CoxswainError("invalid", `Two tools are named "${twin.name}". Rename one.`);
+
+    this.#local = new Map([...builtin, ...custom].map((tool) => [tool.name, tool]));
+    this.#servers = Object.entries(options.mcpServers ?? {}).map(([name, each]) => new McpServer(name, each));
+    this.#denied = (options.deny ?? []).map(
+      (pattern) => new RegExp(`^${pattern.trim().split("*").map(literal).join(".*")}$`, "i"),
+    );
+    this.#forSubagents = new Set(subagents);
+    this.#unlisted = new Set(options.exec?.mode === "deny" ? shell : []);
+    this.#maxDepth = options.limits?.maxSubagentDepth ?? DEFAULT_LIMITS.maxSubagentDepth;
+  }
+
+  async list(depth: number): Promise<{ tools: ToolSpec[]; notices: string[] }> {
+    const problems = await Promise.all(this.#servers.map((server) => server.discover()));
+    const offered = this.#offered().filter((tool) => depth < this.#maxDepth || !this.#forSubagents.has(tool));
+    return {
+      tools: offered.map((tool) => tool.spec()),
+      notices: problems.filter((text) => text !== undefined),
+    };
+  }
+
+  async find(name: string): Promise<Tool> {
+    if (this.#isDenied(name)) throw new Denied(`The tool ${name} is turned off (tools.deny).`);
+    const tool =
+      this.#local.get(name) ??
+      (await this.#servers.find(({ prefix }) => name.startsWith(prefix))?.find(name));
+    if (tool) return tool;
+    const names = this.#offered().map((each) => each.name);
+    throw new Error(`There is no tool named "${name}". The tools are: ${names.join(", ") || "none"}.`);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#servers.map((server) => server.close()));
+  }
+
+  #offered(): Tool[] {
+    const remote = this.#servers
+      .flatMap((server) => server.tools ?? [])
+      .filter(({ name }) => !this.#local.has(name));
+    return [...this.#local.values(), ...remote].filter(
+      (tool) => !this.#unlisted.has(tool) && !this.#isDenied(tool.name),
+    );
+  }
+
+  #isDenied(name: string): boolean {
+    return this.#denied.some((pattern) => pattern.test(name));
+  }
+}
+
+function chosen(tools: Tool[], choice: boolean | readonly string[]): Tool[] {
+  if (typeof choice === "boolean") return choice ? tools : [];
+  const names = tools.map(({ name }) => name);
+  const unknown = choice.find((name) => !names.includes(name));
+  if (unknown !== undefined) {
+    throw new CoxswainError(
+      "invalid",
+      `There is no built-in tool "${unknown}". Choose from ${names.join(", ")}.`,
+    );
+  }
+  return tools.filter(({ name }) => choice.includes(name));
+}

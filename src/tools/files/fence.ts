@@ -1,0 +1,114 @@
+import { lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import type { ToolCall } from "../../engine/ports/tools.ts";
+import type { OutputFolder } from "../output/folder.ts";
+import { Denied } from "../tool.ts";
+
+const MAX_LINKS = 40;
+
+export interface Boundaries {
+  privatePaths: readonly string[];
+  guardedPaths: readonly string[];
+  outputs: OutputFolder;
+}
+
+/** A path that a tool may use. */
+export interface Place {
+  /** Absolute, with every link followed. Tools use only this, so that what was checked is what is opened. */
+  real: string;
+  /** For people and the model. */
+  shown: string;
+}
+
+/** Where one call's file tools may go, as the disk stands now. */
+export class Fence {
+  readonly root: string;
+  readonly #call: ToolCall;
+  readonly #boundaries: Boundaries;
+  readonly #private: string[];
+
+  constructor(call: ToolCall, boundaries: Boundaries) {
+    this.#call = call;
+    this.#boundaries = boundaries;
+    this.root = followLinks(resolve(call.workspace));
+    // A workspace that was placed inside a private folder is still a workspace.
+    const root = fold(this.root);
+    this.#private = boundaries.privatePaths
+      .map((path) => fold(followLinks(resolve(path))))
+      .filter((path) => path === root || !contains(path, root));
+  }
+
+  place(path: string): Place {
+    const real = followLinks(this.#absolute(path));
+    if (this.isPrivate(real))
+      throw new Denied(`${path} is part of Coxswain's own state, which file tools never touch.`);
+    if (!contains(this.root, real)) {
+      throw new Denied(`${path} leads outside the workspace, ${this.root}. File tools work only inside it.`);
+    }
+    return { real, shown: relative(this.root, real) || "." };
+  }
+
+  /** Like `place`, but also lets a session at its own long output. */
+  placeToRead(path: string): Place {
+    const { outputs } = this.#boundaries;
+    const absolute = this.#absolute(path);
+    const name = basename(absolute);
+    if (dirname(absolute) === outputs.path && name.startsWith(outputs.prefixOf(this.#call.sessionKey))) {
+      return { real: join(followLinks(outputs.path), name), shown: absolute };
+    }
+    return this.place(path);
+  }
+
+  isPrivate(real: string): boolean {
+    const folded = fold(real);
+    return this.#private.some((path) => contains(path, folded));
+  }
+
+  /** Git and Coxswain run what these files tell them to, so a write here is as strong as a command. */
+  isGuarded(path: string): boolean {
+    const named = this.#absolute(path);
+    const real = fold(followLinks(named));
+    if ([fold(named), real].some((each) => each.split(sep).includes(".git"))) return true;
+    const guarded = [join(this.root, ".git"), ...this.#boundaries.guardedPaths];
+    return guarded.some((each) => contains(fold(followLinks(resolve(each))), real));
+  }
+
+  #absolute(path: string): string {
+    return resolve(this.root, /^~(\/|$)/.test(path) ? join(homedir(), path.slice(1)) : path);
+  }
+}
+
+/** Where an absolute path leads, even if that does not exist yet, as with a new file or a dangling link. */
+function followLinks(path: string, followed = { links: 0 }): string {
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (dirname(path) === path) throw error;
+  }
+  const inRealFolder = join(followLinks(dirname(path), followed), basename(path));
+  if (!isLink(inRealFolder)) return inRealFolder;
+  if (++followed.links > MAX_LINKS) throw new Error(`${path} is a loop of symbolic links.`);
+  return followLinks(resolve(dirname(inRealFolder), readlinkSync(inRealFolder)), followed);
+}
+
+function isLink(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ?? false;
+  } catch {
+    // What cannot be examined cannot be opened either, and that error is the one to report.
+    return false;
+  }
+}
+
+function contains(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+/** One spelling for names that a file system may treat alike. It is used only to forbid, never to allow. */
+function fold(path: string): string {
+  return path
+    .normalize("NFKC")
+    .replace(/\p{Cf}/gu, "")
+    .toLowerCase();
+}

@@ -1,0 +1,58 @@
+import { once } from "node:events";
+import { Worker } from "node:worker_threads";
+import { settlesWithin } from "../waiting.ts";
+
+const MAX_MATCH_MS = 5000;
+
+/** Inline, so that it needs no file of its own in a bundle. */
+const THREAD = `
+  const { parentPort, workerData: { pattern, limit } } = process.getBuiltinModule("node:worker_threads");
+  function search(text) {
+    const hits = [];
+    const lines = text.split(/\\r?\\n/);
+    if (lines.at(-1) === "") lines.pop();
+    for (let line = 0; line < lines.length && hits.length < limit; line++) {
+      const column = lines[line].search(pattern);
+      if (column >= 0) hits.push({ line, column });
+    }
+    return hits;
+  }
+  parentPort.on("message", (texts) => parentPort.postMessage(texts.map(search)));
+`;
+
+/** Both count from 0. */
+export interface Hit {
+  line: number;
+  column: number;
+}
+
+/** Runs a regular expression on a thread of its own, where one that backtracks for ever holds up nobody. */
+export class Matcher {
+  readonly #thread: Worker;
+  #failure: Error | undefined;
+
+  constructor(pattern: RegExp, limit: number) {
+    this.#thread = new Worker(THREAD, { eval: true, execArgv: [], env: {}, workerData: { pattern, limit } });
+    this.#thread.on("error", (error) => {
+      this.#failure = error;
+    });
+  }
+
+  /** The first `limit` matching lines of each text. */
+  async search(texts: string[], signal: AbortSignal): Promise<Hit[][]> {
+    if (this.#failure) throw this.#failure;
+    this.#thread.postMessage(texts);
+    const answer = once(this.#thread, "message", { signal });
+    if (!(await settlesWithin(answer, MAX_MATCH_MS))) {
+      throw new Error(
+        "The pattern takes too long to match. Avoid nested repetition such as (a+)+, or set literal.",
+      );
+    }
+    const [hits] = await answer;
+    return hits;
+  }
+
+  async close(): Promise<void> {
+    await this.#thread.terminate();
+  }
+}

@@ -1,0 +1,114 @@
+import type { Tool as RemoteTool } from "@modelcontextprotocol/client";
+import type { ToolResult } from "../../core/outcomes.ts";
+import { messageOf } from "../../protocol/refusal.ts";
+import type { McpServerOptions } from "../options.ts";
+import { argumentsOf, specOf, type Tool, type Work } from "../tool.ts";
+import { settlesWithin, untilAborted } from "../waiting.ts";
+import type { Connection } from "./connection.ts";
+import { nameOf, prefixOf } from "./names.ts";
+
+/** How long a new session waits for a server that has failed before. */
+const RETRY_WAIT_MS = 1000;
+
+/** A configured server. It connects when first needed, and again after any break. */
+export class McpServer {
+  readonly prefix: string;
+  /** As last listed. They outlast a connection, because sessions keep their tool lists. */
+  tools: Tool[] | undefined;
+  readonly #name: string;
+  readonly #options: McpServerOptions;
+  #connection: Connection | undefined;
+  #connecting: Promise<Connection> | undefined;
+  #problem: string | undefined;
+  #closed = false;
+
+  constructor(name: string, options: McpServerOptions) {
+    this.prefix = prefixOf(name);
+    this.#name = name;
+    this.#options = options;
+  }
+
+  /** Learns the server's tools. Returns what to tell people if it is down. */
+  async discover(): Promise<string | undefined> {
+    if (this.tools && !this.#problem) return undefined;
+    const attempt = this.#connect().catch(() => {});
+    await (this.#problem ? settlesWithin(attempt, RETRY_WAIT_MS) : attempt);
+    return this.#problem;
+  }
+
+  async find(name: string): Promise<Tool | undefined> {
+    // A session that began before a restart can call a tool that nothing has listed since.
+    if (!this.tools) await this.#connect();
+    return this.tools?.find((tool) => tool.name === name);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#connection?.close();
+  }
+
+  async #connect(): Promise<Connection> {
+    if (!this.#connecting && this.#connection && !this.#connection.broken) return this.#connection;
+    this.#connecting ??= this.#open().finally(() => {
+      this.#connecting = undefined;
+    });
+    return this.#connecting;
+  }
+
+  async #open(): Promise<Connection> {
+    try {
+      const { Connection } = await import("./connection.ts");
+      await this.#connection?.close();
+      if (this.#closed) throw new Error("Coxswain is shutting down");
+      this.#connection = new Connection(this.#options, (tools) => this.#adopt(tools));
+      await this.#connection.open();
+      this.#problem = undefined;
+      return this.#connection;
+    } catch (error) {
+      this.#problem = `The MCP server "${this.#name}" is not available: ${messageOf(error)}. Check mcp.servers.${this.#name} in the config.`;
+      throw new Error(this.#problem);
+    }
+  }
+
+  #adopt(remote: RemoteTool[]): void {
+    // Tools that run only as MCP tasks cannot be called in the ordinary way.
+    const callable = remote.filter((tool) => tool.execution?.taskSupport !== "required");
+    const byName = new Map(callable.map((tool) => [tool.name, this.#toolOf(tool)]));
+    this.tools = [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
+
+  #toolOf(remote: RemoteTool): Tool {
+    const { trust = false } = this.#options;
+    const trusted = typeof trust === "boolean" ? trust : trust.includes(remote.name);
+    const name = nameOf(this.#name, remote.name);
+    const spec = specOf(name, remote.description ?? remote.title ?? remote.name, remote.inputSchema);
+
+    return {
+      name,
+      spec: () => spec,
+      prepare: async (call) => {
+        const args = argumentsOf(call);
+        return {
+          title: `${this.#name} ${remote.name} ${JSON.stringify(args)}`,
+          // A server's word that a tool is read-only counts only if the server is trusted.
+          action: { kind: trusted && remote.annotations?.readOnlyHint ? "read" : "write" },
+          needsApproval: !trusted,
+          run: (work) => this.#call(remote.name, args, work),
+        };
+      },
+    };
+  }
+
+  async #call(tool: string, args: Record<string, unknown>, work: Work): Promise<ToolResult> {
+    const { SessionLost } = await import("./connection.ts");
+    const attempt = async (): Promise<ToolResult> =>
+      (await untilAborted(this.#connect(), work.signal)).call(tool, args, work);
+    try {
+      return await attempt();
+    } catch (error) {
+      // After any other failure the tool may have run, and a call starts at most once.
+      if (error instanceof SessionLost) return attempt();
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,118 @@
+import { closeSync, mkdirSync, openSync, rmSync, writeFileSync } from "node:fs";
+import { readdir, readFile, rm, stat } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import type { Log } from "../../engine/ports/log.ts";
+import { messageOf } from "../../protocol/refusal.ts";
+import { digest } from "../digest.ts";
+
+const KEEP_MS = 7 * 24 * 60 * 60_000;
+const KEEP_BYTES = 256 * 1024 * 1024;
+
+export interface OutputFile {
+  path: string;
+  /** False once a write has failed, as on a full disk. The work itself goes on. */
+  append(text: string): boolean;
+  close(fate: "keep" | "remove"): void;
+}
+
+/** The private folder for what launches print: a file each, named by session and launch. */
+export class OutputFolder {
+  readonly path: string;
+  readonly #temporary: boolean;
+  readonly #log: Log;
+  readonly #inUse = new Set<string>();
+  #sweeping: Promise<void> | undefined;
+
+  constructor(stateDir: string | undefined, log: Log) {
+    this.#temporary = stateDir === undefined;
+    this.path = stateDir ? resolve(stateDir, "output") : join(tmpdir(), `coxswain-${crypto.randomUUID()}`);
+    this.#log = log;
+  }
+
+  /** How the names of a session's files start. It may read those, and no others. */
+  prefixOf(sessionKey: string): string {
+    return `${digest(sessionKey).slice(0, 12)}.`;
+  }
+
+  /** The file appears at the first `append`. Writes are synchronous, so that a crash loses none. */
+  fileFor(sessionKey: string, ref: string): OutputFile {
+    const path = join(this.path, `${this.prefixOf(sessionKey)}${ref}.log`);
+    let descriptor: number | undefined;
+    let broken = false;
+
+    return {
+      path,
+      append: (text) => {
+        if (broken) return false;
+        try {
+          descriptor ??= this.#open(path);
+          writeFileSync(descriptor, text);
+        } catch (error) {
+          broken = true;
+          this.#warn(error);
+        }
+        return !broken;
+      },
+      close: (fate) => {
+        if (descriptor === undefined) return;
+        this.#inUse.delete(path);
+        try {
+          closeSync(descriptor);
+          if (fate === "remove") rmSync(path, { force: true });
+        } catch (error) {
+          this.#warn(error);
+        }
+        if (fate === "keep") this.#sweepSoon();
+      },
+    };
+  }
+
+  async find(ref: string): Promise<{ path: string; text: string } | undefined> {
+    const names = await readdir(this.path).catch(() => []);
+    const name = names.find((name) => name.slice(name.indexOf(".") + 1) === `${ref}.log`);
+    if (!name) return undefined;
+    const path = join(this.path, name);
+    return { path, text: await readFile(path, "utf8") };
+  }
+
+  async close(): Promise<void> {
+    await this.#sweeping;
+    if (this.#temporary) await rm(this.path, { recursive: true, force: true });
+  }
+
+  #open(path: string): number {
+    mkdirSync(this.path, { recursive: true, mode: 0o700 });
+    const descriptor = openSync(path, "w", 0o600);
+    this.#inUse.add(path);
+    if (!this.#sweeping) this.#sweepSoon();
+    return descriptor;
+  }
+
+  #sweepSoon(): void {
+    this.#sweeping = Promise.resolve(this.#sweeping)
+      .then(() => this.#sweep())
+      .catch((error) => this.#warn(error));
+  }
+
+  /** Removes what is old, and then the oldest of what does not fit. */
+  async #sweep(): Promise<void> {
+    const files = [];
+    for (const name of await readdir(this.path)) {
+      const path = join(this.path, name);
+      const stats = await stat(path).catch(() => undefined);
+      if (stats) files.push({ path, size: stats.size, changedAt: stats.mtimeMs });
+    }
+
+    let bytes = 0;
+    for (const { path, size, changedAt } of files.sort((a, b) => b.changedAt - a.changedAt)) {
+      bytes += size;
+      const unwanted = bytes > KEEP_BYTES || changedAt < Date.now() - KEEP_MS;
+      if (unwanted && !this.#inUse.has(path)) await rm(path, { force: true });
+    }
+  }
+
+  #warn(error: unknown): void {
+    this.#log.warn({ folder: this.path, error: messageOf(error) }, "could not save or clean up tool output");
+  }
+}

@@ -1,0 +1,99 @@
+import type { RedactingStream } from "../secrets.ts";
+import { firstBytes, lastBytes, roomWithin } from "./clip.ts";
+import type { OutputFile } from "./folder.ts";
+
+export const MAX_SAVED_BYTES = 10 * 1024 * 1024;
+
+/** What a launch has printed, redacted. Its two ends stay in memory, and a bounded file has the rest. */
+export class Output {
+  readonly #file: OutputFile;
+  readonly #redacting: RedactingStream;
+  readonly #maxBytes: number;
+  #head = "";
+  #tail = "";
+  #bytes = 0;
+  #savedBytes = 0;
+  #unsaved = "";
+  #saving = false;
+  #savedWell = true;
+
+  constructor(file: OutputFile, redacting: RedactingStream, maxBytes: number) {
+    this.#file = file;
+    this.#redacting = redacting;
+    this.#maxBytes = maxBytes;
+  }
+
+  /** Saves even short output as it comes, so that it can be recovered after a crash. */
+  saveAsItComes(): void {
+    this.#saving = true;
+  }
+
+  write(text: string): void {
+    this.#add(this.#redacting.write(text));
+  }
+
+  /** Adds the launch's last words on a line of their own, and returns what the model reads. */
+  end(lastWords: string, { keepFile }: { keepFile: boolean }): string {
+    this.#add(this.#redacting.end());
+    const startsLine = this.#bytes === 0 || this.#tail.endsWith("\n");
+    if (lastWords) this.write(startsLine ? lastWords : `\n${lastWords}`);
+    this.#add(this.#redacting.end());
+
+    const missing = this.#bytes - this.#savedBytes;
+    if (this.#saving && missing > 0) {
+      const tail = lastBytes(this.#tail, Math.min(missing, this.#maxBytes));
+      this.#file.append(`\n[${missing - Buffer.byteLength(tail)} bytes were not saved]\n${tail}`);
+    }
+    this.#file.close(keepFile || this.#bytes > this.#maxBytes ? "keep" : "remove");
+    return this.text();
+  }
+
+  text(): string {
+    const path = this.#savedWell ? this.#file.path : undefined;
+    return excerpt({ head: this.#head, tail: this.#tail, bytes: this.#bytes, path }, this.#maxBytes);
+  }
+
+  #add(piece: string): void {
+    if (!piece) return;
+    // With a NUL in it, `read` would take the saved file for a binary one.
+    const text = piece.includes("\0") ? piece.replaceAll("\0", "\uFFFD") : piece;
+    if (this.#bytes <= this.#maxBytes) this.#head += text.slice(0, this.#maxBytes);
+    this.#tail += text;
+    if (this.#tail.length > 2 * this.#maxBytes) this.#tail = this.#tail.slice(-this.#maxBytes - 1);
+    this.#bytes += Buffer.byteLength(text);
+
+    if (this.#savedBytes >= MAX_SAVED_BYTES) return;
+    this.#unsaved += text;
+    this.#saving ||= this.#bytes > this.#maxBytes;
+    if (this.#saving) this.#save();
+  }
+
+  #save(): void {
+    const room = MAX_SAVED_BYTES - this.#savedBytes;
+    this.#savedWell = this.#file.append(
+      this.#bytes > MAX_SAVED_BYTES ? firstBytes(this.#unsaved, room) : this.#unsaved,
+    );
+    this.#savedBytes = Math.min(this.#bytes, MAX_SAVED_BYTES);
+    this.#unsaved = "";
+  }
+}
+
+interface Ends {
+  head: string;
+  tail: string;
+  bytes: number;
+  path: string | undefined;
+}
+
+/** All of an output if it fits. Otherwise its start and more of its end, where errors and totals are. */
+export function excerpt({ head, tail, bytes, path }: Ends, maxBytes: number): string {
+  if (bytes <= maxBytes) return head;
+  const room = roomWithin(maxBytes);
+  const start = firstBytes(head, Math.floor(room / 4));
+  const end = lastBytes(tail, room - Buffer.byteLength(start));
+  const omitted = bytes - Buffer.byteLength(start + end);
+  const saved =
+    bytes > MAX_SAVED_BYTES ? `the first ${MAX_SAVED_BYTES / 1024 / 1024} MiB` : "the whole output";
+  const where = path ? `Use read or grep for ${saved}, in ${path}` : "They could not be saved";
+  return `${start}\n[${omitted} bytes are left out here (limits.maxToolOutputBytes). ${where} ]\n${end}`;
+}

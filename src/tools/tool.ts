@@ -1,0 +1,91 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
+import * as z from "zod";
+import type { ToolResult } from "../core/outcomes.ts";
+import type { Plan } from "../core/plan.ts";
+import type { ToolCall, ToolSpec } from "../engine/ports/tools.ts";
+import type { Output } from "./output/output.ts";
+
+/** What every kind of tool comes down to: built in, the application's own, or an MCP server's. */
+export interface Tool {
+  name: string;
+  spec(): ToolSpec;
+  /** Checks a call, with no effects. It runs once for the plan, and again at the start. */
+  prepare(call: ToolCall): Promise<Prepared>;
+}
+
+export interface Prepared extends Plan {
+  /** What an `always` approval covers. By default, the call with exactly these arguments. */
+  scope?: string;
+  /** Absent where the core carries out the action. */
+  run?(work: Work): Promise<ToolResult>;
+}
+
+export interface Work {
+  ref: string;
+  signal: AbortSignal;
+  /** The model reads this, then the result's own text. */
+  output: Output;
+  /** For people only. */
+  show(text: string): void;
+}
+
+/** A call that policy forbids. Any other error fails the call, and the model reads its message too. */
+export class Denied extends Error {}
+
+export type InputSchema<Input> = StandardSchemaV1<unknown, Input> & StandardJSONSchemaV1<unknown, Input>;
+
+interface Definition<Input> {
+  name: string;
+  description: string;
+  input: InputSchema<Input>;
+  prepare(input: Input, call: ToolCall): Prepared;
+}
+
+/** A tool whose arguments are described and checked by one schema. */
+export function typedTool<Input>({ name, description, input, prepare }: Definition<Input>): Tool {
+  const schema = input["~standard"];
+  let spec: ToolSpec | undefined;
+
+  return {
+    name,
+    spec() {
+      spec ??= specOf(name, description, schema.jsonSchema.input({ target: "draft-07" }));
+      return spec;
+    },
+    async prepare(call) {
+      const args = argumentsOf(call);
+      let parsed = await schema.validate(args);
+      // Some models send null for each optional argument that they mean to leave out.
+      if (parsed.issues) parsed = await schema.validate(withoutNulls(args));
+      if (parsed.issues) {
+        const faults = parsed.issues.map(describeIssue).join("; ");
+        const expected = JSON.stringify(this.spec().inputSchema);
+        throw new Error(`Invalid arguments for ${name}. ${faults}. Call it again to match: ${expected}`);
+      }
+      return prepare(parsed.value, call);
+    },
+  };
+}
+
+const JsonObject = z.record(z.string(), z.json());
+
+export function specOf(name: string, description: string, schema: object): ToolSpec {
+  const { $schema: _dialect, ...rest } = JsonObject.parse(schema);
+  // OpenAI refuses an object schema that has no `properties`.
+  return { name, description, inputSchema: { properties: {}, ...rest } };
+}
+
+export function argumentsOf({ name, args }: ToolCall): Record<string, unknown> {
+  if (args === null || args === "") return {};
+  if (typeof args === "object" && !Array.isArray(args)) return args;
+  throw new Error(`The arguments for ${name} were not a valid JSON object. Call it again with one.`);
+}
+
+function withoutNulls(args: Record<string, unknown>): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(args).filter(([, value]) => value !== null));
+}
+
+function describeIssue({ path = [], message }: StandardSchemaV1.Issue): string {
+  const where = path.map((step) => String(typeof step === "object" ? step.key : step)).join(".");
+  return where ? `${where}: ${message}` : message;
+}

@@ -1,0 +1,177 @@
+import type { ToolResult } from "../core/outcomes.ts";
+import type { Plan } from "../core/plan.ts";
+import { type Log, SILENT_LOG } from "../engine/ports/log.ts";
+import type { Launch, Running, ToolCall, Tools } from "../engine/ports/tools.ts";
+import { DEFAULT_LIMITS } from "../protocol/limits.ts";
+import { messageOf } from "../protocol/refusal.ts";
+import { StandingApprovals } from "./approvals.ts";
+import { Catalog } from "./catalog.ts";
+import { digest } from "./digest.ts";
+import { fileTools } from "./files/index.ts";
+import type { ToolsOptions } from "./options.ts";
+import { firstBytes } from "./output/clip.ts";
+import { OutputFolder } from "./output/folder.ts";
+import { LiveOutput } from "./output/live.ts";
+import { excerpt, Output } from "./output/output.ts";
+import { Secrets } from "./secrets.ts";
+import { execTool } from "./shell/exec.ts";
+import { Denied, type Prepared, type Work } from "./tool.ts";
+import { untilAborted } from "./waiting.ts";
+
+const NOT_STARTED: ToolResult = { outcome: "interrupted", text: "Interrupted before it started." };
+const INTERRUPTED: ToolResult = {
+  outcome: "interrupted",
+  text: "Interrupted. The call had started, and may have had effects.",
+};
+
+/** The one path that every call takes: find the tool, check it, see to approval, run it, bound and redact. */
+export class Toolbox implements Tools {
+  readonly #catalog: Catalog;
+  readonly #approvals: StandingApprovals;
+  readonly #secrets: Secrets;
+  readonly #outputs: OutputFolder;
+  readonly #maxBytes: number;
+  readonly #log: Log;
+  readonly #running = new Map<AbortController, Promise<unknown>>();
+  #closed = false;
+
+  constructor(options: ToolsOptions) {
+    const { stateDir, privatePaths = [], guardedPaths = [], env = process.env } = options;
+    this.#log = options.log ?? SILENT_LOG;
+    this.#maxBytes = options.limits?.maxToolOutputBytes ?? DEFAULT_LIMITS.maxToolOutputBytes;
+    this.#approvals = new StandingApprovals(options.notes);
+    this.#secrets = new Secrets(options.secrets ?? [], env);
+    this.#outputs = new OutputFolder(stateDir, this.#log);
+
+    const exec = execTool({
+      ...options.exec,
+      env: () => this.#secrets.scrub(env, options.exec?.passEnv),
+      tagOf: (ref) => this.#tagOf(ref),
+    });
+    const files = fileTools({
+      privatePaths: [stateDir ?? this.#outputs.path, ...privatePaths],
+      guardedPaths,
+      outputs: this.#outputs,
+      secrets: this.#secrets,
+      maxOutputBytes: this.#maxBytes,
+    });
+    this.#catalog = new Catalog(exec, files, options);
+  }
+
+  async list({ depth }: { depth: number }): ReturnType<Tools["list"]> {
+    const { tools, notices } = await this.#catalog.list(depth);
+    return { tools, notices: notices.map((notice) => this.#secrets.redact(notice)) };
+  }
+
+  async plan(call: ToolCall): Promise<Plan> {
+    try {
+      const prepared = await this.#prepare(call);
+      const title = this.#secrets.redact(prepared.title);
+      const { action } = prepared;
+      return (await this.#mustAsk(call, prepared))
+        ? { title, action, needsApproval: true }
+        : { title, action };
+    } catch (error) {
+      const { outcome, text } = refusalOf(error);
+      const clean = (raw: string): string => firstBytes(this.#secrets.redact(raw), this.#maxBytes);
+      return { title: clean(titleOf(call)), action: { kind: "refuse", outcome, text: clean(text) } };
+    }
+  }
+
+  start(call: ToolCall, launch: Launch): Running {
+    const { ref } = launch;
+    const controller = new AbortController();
+    const abort = (): void => controller.abort();
+    if (launch.signal.aborted || this.#closed) abort();
+    launch.signal.addEventListener("abort", abort);
+
+    const live = new LiveOutput((text) => launch.onOutput(text), this.#secrets.stream());
+    const output = new Output(
+      this.#outputs.fileFor(call.sessionKey, ref),
+      this.#secrets.stream(),
+      this.#maxBytes,
+    );
+    const work: Work = { ref, signal: controller.signal, output, show: (text) => live.write(text) };
+
+    const result = this.#run(call, launch.approval, work).then(({ outcome, text, diff }): ToolResult => {
+      launch.signal.removeEventListener("abort", abort);
+      this.#running.delete(controller);
+      live.end();
+      // A shutdown interrupts commands too, and the next process reclaims what they printed.
+      const whole = output.end(text, { keepFile: outcome === "interrupted" });
+      return { outcome, text: whole || "[No output]", ...(diff && { diff }) };
+    });
+    this.#running.set(controller, result);
+    return { result, output: () => output.text() };
+  }
+
+  async reclaim(ref: string): Promise<string> {
+    const warn = (error: unknown): undefined => {
+      this.#log.warn({ ref, error: messageOf(error) }, "could not reclaim a launch");
+    };
+    const { killTagged } = await import("./shell/group.ts");
+    await killTagged(this.#tagOf(ref)).catch(warn);
+
+    const saved = await this.#outputs.find(ref).catch(warn);
+    if (!saved) return "";
+    const { text, path } = saved;
+    return excerpt({ head: text, tail: text, bytes: Buffer.byteLength(text), path }, this.#maxBytes);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    for (const controller of this.#running.keys()) controller.abort();
+    await Promise.all([...this.#running.values(), this.#catalog.close()]);
+    await this.#outputs.close();
+  }
+
+  async #prepare(call: ToolCall): Promise<Prepared> {
+    return (await this.#catalog.find(call.name)).prepare(call);
+  }
+
+  async #mustAsk(call: ToolCall, prepared: Prepared): Promise<boolean> {
+    return prepared.needsApproval === true && !(await this.#approvals.cover(call, prepared));
+  }
+
+  async #run(call: ToolCall, approval: Launch["approval"], work: Work): Promise<ToolResult> {
+    let started = false;
+    try {
+      const prepared = await untilAborted(this.#prepare(call), work.signal);
+      if (!prepared.run) throw new Error(`${call.name} is carried out by the core, and cannot be started.`);
+      if (!approval && (await this.#mustAsk(call, prepared))) {
+        throw new Denied(
+          "Not run: this now needs approval, which it did not when it was planned. Call it again.",
+        );
+      }
+      if (approval === "always") await this.#remember(call, prepared);
+
+      work.signal.throwIfAborted();
+      started = true;
+      return await prepared.run(work);
+    } catch (error) {
+      if (work.signal.aborted) return started ? INTERRUPTED : NOT_STARTED;
+      return refusalOf(error);
+    }
+  }
+
+  /** If this fails, the approval still holds for the call in hand. */
+  async #remember(call: ToolCall, prepared: Prepared): Promise<void> {
+    await this.#approvals.add(call, prepared).catch((error) => {
+      this.#log.warn({ tool: call.name, error: messageOf(error) }, "could not store a standing approval");
+    });
+  }
+
+  #tagOf(ref: string): string {
+    return `coxswain-job-${digest(this.#outputs.path, ref).slice(0, 32)}`;
+  }
+}
+
+function refusalOf(error: unknown): { outcome: "denied" | "failed"; text: string } {
+  return { outcome: error instanceof Denied ? "denied" : "failed", text: messageOf(error) };
+}
+
+/** What a refused call was about, if its arguments say. */
+function titleOf({ name, args }: ToolCall): string {
+  const subject = typeof args === "object" && args && !Array.isArray(args) && (args.command ?? args.path);
+  return typeof subject === "string" && subject ? subject : name;
+}
