@@ -16,6 +16,7 @@ export interface Model {
   /** `provider/model`. */
   name: string;
   provider: string;
+  id: string;
   /** Absent for a language model that was passed in. */
   endpoint?: Endpoint;
   dialect: Dialect;
@@ -159,11 +160,13 @@ function servedModel(name: string, endpoint: Endpoint, traits: ModelTraits): Mod
   return {
     name,
     provider,
+    id,
     endpoint,
     dialect: dialectOf(endpoint, id, traits),
     ...abilitiesOf(id, { ...traits, contextWindow }),
     specification: "v3",
-    open: () => (opened ??= openModel(endpoint, id)),
+    open: () =>
+      (opened ??= import("./http-fetch.ts").then(({ httpFetch }) => openModel(endpoint, id, httpFetch))),
   };
 }
 
@@ -173,6 +176,7 @@ function passedInModel(name: string, model: LanguageModel, traits: ModelTraits):
   return {
     name,
     provider,
+    id: model.modelId,
     dialect: {
       ...COMMON_DIALECT,
       bridgesResults: traits.compat?.mistral ?? /gemini|stral/i.test(model.modelId),

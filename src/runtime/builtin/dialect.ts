@@ -128,10 +128,10 @@ const COMPLETIONS_KEY = "google";
 export async function openModel(
   { api, baseUrl, apiKey, headers }: Endpoint,
   id: string,
+  fetch: typeof globalThis.fetch,
 ): Promise<LanguageModel> {
-  const { httpFetch } = await import("./http-fetch.ts");
   // The key and address are always given, even if empty, so that the SDK never reads the environment.
-  const settings = { baseURL: baseUrl, apiKey, headers, fetch: httpFetch };
+  const settings = { baseURL: baseUrl, apiKey, headers, fetch };
   switch (api) {
     case "anthropic-messages":
       return (await import("@ai-sdk/anthropic")).createAnthropic(settings).messages(id);

@@ -7,6 +7,7 @@ import { type Call, callModel } from "./call.ts";
 import { Catalog } from "./catalog.ts";
 import { frameAside } from "./frames.ts";
 import type { RuntimeOptions } from "./options.ts";
+import { rehearse } from "./rehearse.ts";
 import { type OnDelta, ReplyBuilder } from "./reply.ts";
 import { summarize } from "./summarize.ts";
 import { systemPrompt } from "./system-prompt.ts";
@@ -17,7 +18,7 @@ export { APIS } from "./options.ts";
 export { KEY_VARIABLES, providersFromEnvironment, READY_MADE } from "./providers.ts";
 
 export interface BuiltinRuntime extends Runtime {
-  /** Loads a model's provider package, so that the first message does not wait for it. Sends nothing, and never rejects. */
+  /** Loads what a request needs, so that the first message does not wait. Sends nothing, and never rejects. */
   warm(model: string | undefined): Promise<void>;
 }
 
@@ -54,8 +55,7 @@ export function createRuntime(options: RuntimeOptions = {}): BuiltinRuntime {
     },
     async warm(name) {
       const found = catalog.find(name);
-      // The first request meets the same fault, and reports it.
-      if (found.ok) await found.model.open().catch(() => {});
+      if (found.ok) await rehearse(found.model, stallTimeoutMs);
     },
   };
 }

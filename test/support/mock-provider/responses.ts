@@ -128,7 +128,10 @@ export const responses: Wire = {
     emit("response.created", { response });
     return {
       close,
-      sign: () => emit("response.reasoning_summary_part.done", { ...at(), summary_index: 0 }),
+      sign() {
+        if (item?.type !== "reasoning") return;
+        emit("response.reasoning_summary_part.done", { ...at(), summary_index: 0 });
+      },
       text(delta) {
         enter("msg", { type: "message", role: "assistant", content: [] });
         text += delta;

@@ -1,0 +1,97 @@
+import { describe, expect, test } from "vitest";
+import { createRuntime } from "../../src/runtime/builtin/index.ts";
+import { gate, startMockProvider } from "../support/mock-provider.ts";
+import { APIS, input, start, step } from "./fixtures.ts";
+
+const error = (status, fields = {}) => ({ error: { status, ...fields } });
+
+describe.each(APIS)("$api", ({ api, model, provider }) => {
+  test.each([
+    ["a rate limit", error(429), "retry", "limiting requests"],
+    ["an overload", error(529), "retry", "failed to answer"],
+    ["an overload as the stream's first event", ["", error(503)], "retry", "failed to answer"],
+    ["an overload inside the stream", ["Half", error(503, { message: "Busy" })], "retry", "(Busy)"],
+    ["a truncated stream", ["Half", { end: "truncated" }], "retry", "/model|broke off"],
+    [
+      "a truncated stream with a whole call",
+      [{ call: "exec" }, { end: "truncated" }],
+      "retry",
+      "/model|broke off",
+    ],
+    ["a broken connection", ["Half", { end: "reset" }], "retry", "connection to .* broke"],
+    ["an empty quota", error(429, { code: "insufficient_quota" }), "fatal", "out of credit"],
+    ["a spend limit", error(429, { code: "enforced_spend_limit_reached" }), "fatal", "out of credit"],
+    ["an unknown model", error(404), "fatal", "was not found.*/model"],
+    ["a refused request", error(400, { message: "Bad image" }), "fatal", "Bad image.*/new"],
+    ["a redirect", error(308), "fatal", "final address"],
+    [
+      "an overflow inside the stream",
+      ["", error(400, { message: "Your input exceeds the context window" })],
+      "overflow",
+      "/compact",
+    ],
+  ])("%s", async (_name, steps, kind, message) => {
+    const { mock, runtime } = await start();
+    mock.script(steps);
+    expect((await step(runtime, model)).failure).toEqual({ kind, message: expect.stringMatching(message) });
+    expect(mock.count()).toBe(1);
+  });
+
+  test("a context that is too long is an overflow", async () => {
+    const { runtime } = await start({ mock: { contextWindow: 1000 } });
+    expect((await step(runtime, model, [input("word ".repeat(1000))])).failure.kind).toBe("overflow");
+  });
+
+  test("a wrong key says where to set it, and is not repeated", async () => {
+    const { runtime } = await start({ mock: { apiKey: "right" }, provider: { apiKey: "my-wrong-secret" } });
+    const { failure } = await step(runtime, model);
+    expect(failure.kind).toBe("fatal");
+    expect(failure.message).toMatch(`Check models.providers.${provider}.apiKey`);
+    expect(failure.message).not.toContain("wrong-secret");
+  });
+
+  test("a stall is fatal, and closes the connection", async () => {
+    const { mock, runtime } = await start({ stallTimeoutMs: 400 });
+    await runtime.warm(model);
+    mock.script(["Half", gate()]);
+    expect((await step(runtime, model)).failure).toEqual({
+      kind: "fatal",
+      message: expect.stringContaining("timed out"),
+    });
+    expect(await (await mock.request(0)).ended).toBe("closed");
+  });
+
+  test("a server that is not there fails at once, and one that has answered before is retried", async () => {
+    const mock = await startMockProvider();
+    const options = { providers: { local: mock.provider(api) } };
+    const used = createRuntime(options);
+    await step(used, "local/m");
+    await mock.close();
+
+    const message = expect.stringContaining(`Cannot reach local at ${mock.url} (ECONNREFUSED)`);
+    expect((await step(createRuntime(options), "local/m")).failure).toEqual({ kind: "fatal", message });
+    expect((await step(used, "local/m")).failure).toEqual({ kind: "retry", message });
+  });
+});
+
+test.each([
+  [{ "retry-after": "7" }, 7000],
+  [{ "retry-after": "7", "retry-after-ms": "6500" }, 6500],
+  [{ "retry-after": "Wed, 21 Oct 2015 07:28:00 GMT" }, 0],
+  [{ "retry-after": "soon" }, undefined],
+])("Retry-After %o is %s ms", async (headers, retryAfterMs) => {
+  const { mock, runtime } = await start();
+  mock.script(error(429, { headers }));
+  expect((await step(runtime, APIS[0].model)).failure.retryAfterMs).toBe(retryAfterMs);
+});
+
+test("with no model, the failure says how to set one", async () => {
+  const { failure } = await step(createRuntime(), undefined);
+  expect(failure).toEqual({ kind: "fatal", message: expect.stringContaining("Set ANTHROPIC_API_KEY") });
+});
+
+test("a model that ignores the abort still times out", async () => {
+  const model = { specificationVersion: "v3", modelId: "m", doStream: () => new Promise(() => {}) };
+  const runtime = createRuntime({ languageModels: { "own/m": { model } }, stallTimeoutMs: 1 });
+  expect((await step(runtime, "own/m")).failure.message).toContain("timed out");
+});
