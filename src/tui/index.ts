@@ -6,6 +6,6 @@ export type { ChatOptions, LineChatOptions, LinkSource, TuiOptions } from "./opt
 
 /** The full-screen chat, for a terminal on standard input and output. Resolves when the person quits. */
 export async function runTui(options: TuiOptions): Promise<void> {
-  const { runLineChat } = await import("./line-chat.ts");
-  await runLineChat(options);
+  const { Chat } = await import("./chat.ts");
+  await new Chat(options).run();
 }

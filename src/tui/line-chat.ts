@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline";
 import type { Session } from "../client/client.ts";
+import type { Link } from "../client/remote.ts";
 import type { SessionEvent } from "../protocol/events.ts";
 import { isOpen, type Receipt } from "../protocol/receipt.ts";
 import { messageOf } from "../protocol/refusal.ts";
@@ -20,9 +21,7 @@ export async function runLineChat(options: LineChatOptions): Promise<{ ok: boole
 
   if (banner) printer.line(banner);
   const unwatch = await session.watch((event) => chat.hear(event));
-  const unsubscribe = link?.subscribe(() =>
-    printer.line(link.online ? "[online]" : "[offline] Reconnecting…"),
-  );
+  const unsubscribe = link?.onLink((state) => chat.hearLink(state));
   try {
     if (firstMessage) await chat.send(firstMessage);
     for await (const line of createInterface({ input: options.input ?? process.stdin, signal })) {
@@ -47,6 +46,7 @@ class LineChat {
   readonly #owed = new Set<string>();
   #startedRun = false;
   #status: SessionStatus | undefined;
+  #link: Link["state"] = "online";
   #wake: (() => void) | undefined;
 
   constructor(session: Session, printer: LinePrinter, signal: AbortSignal | undefined) {
@@ -64,6 +64,15 @@ class LineChat {
       this.#status = event.status;
       for (const receipt of event.receipts) this.#settle(receipt);
     }
+    this.#wake?.();
+  }
+
+  hearLink(link: Link): void {
+    const before = this.#link;
+    this.#link = link.state;
+    if (link.state === "offline" && before !== "offline") this.#printer.line("[offline] Reconnecting…");
+    if (link.state === "online" && before === "offline") this.#printer.line("[online]");
+    if (link.state === "refused") this.#printer.line(`[disconnected] ${link.error.message}`);
     this.#wake?.();
   }
 
@@ -85,7 +94,7 @@ class LineChat {
     const denied = new Set<string>();
     while (this.#isOwed() && !this.#signal?.aborted) {
       const { pause, run, approvals = [] } = this.#status ?? {};
-      if (pause && (!run || run.activity === "paused")) {
+      if (this.#link === "refused" || (pause && (!run || run.activity === "paused"))) {
         this.ok = false;
         return;
       }

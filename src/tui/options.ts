@@ -1,10 +1,8 @@
 import type { Client } from "../client/client.ts";
+import type { RemoteConnection } from "../client/remote.ts";
 
-/** The state of the link to a gateway. `subscribe` returns a function that ends the subscription. */
-export interface LinkSource {
-  readonly online: boolean;
-  subscribe(listener: () => void): () => void;
-}
+/** A `RemoteConnection` is one. */
+export type LinkSource = Pick<RemoteConnection, "link" | "onLink">;
 
 export interface ChatOptions {
   client: Client;
@@ -20,7 +18,7 @@ export interface ChatOptions {
 }
 
 export interface TuiOptions extends ChatOptions {
-  /** Offers to reopen the most recent other session, while this one is still empty. */
+  /** Offers to reopen the most recent session, if that is another one. */
   offerLastSession?: boolean;
 }
 

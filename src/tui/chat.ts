@@ -1,0 +1,295 @@
+import { type KeyId, matchesKey, VStack } from "@earendil-works/pi-tui";
+import type { SendOptions, Session } from "../client/client.ts";
+import { AFTER_RUN, SessionView, STEER_NOW } from "../client/view.ts";
+import { messageOf } from "../protocol/refusal.ts";
+import { ApprovalPanel } from "./approval-panel.ts";
+import { Composer, type Draft } from "./composer.ts";
+import { isWorking, SPINNER_MS } from "./dock.ts";
+import { above, below, type Frame, heading, type Notice } from "./frame.ts";
+import { KEYS, KEYS_PANEL, localCommandOf } from "./keys.ts";
+import { neutralize } from "./neutralize.ts";
+import type { TuiOptions } from "./options.ts";
+import { Outbox } from "./outbox.ts";
+import type { Panel } from "./panel.ts";
+import { QueuePanel } from "./queue-panel.ts";
+import { Screen } from "./screen.ts";
+import { lastSessionOffer, SessionPanel, sessionKeyOf } from "./session-panel.ts";
+import { drawn } from "./text.ts";
+import { bad, caution, plain } from "./theme.ts";
+import { Transcript } from "./transcript.ts";
+
+interface Shown {
+  session: Session;
+  view: SessionView;
+  transcript: Transcript;
+}
+
+const QUIT_AGAIN: Notice = { text: "Press Ctrl+C again to quit.", style: caution };
+
+/** The full-screen chat. It turns keys into requests, and decides nothing about what they do to a run. */
+export class Chat {
+  readonly #options: TuiOptions;
+  readonly #screen = new Screen(() => this.#quit());
+  readonly #composer: Composer;
+  readonly #outbox: Outbox;
+  #shown: Shown;
+  #panel: Panel | undefined;
+  #notice: Notice | undefined;
+  #spinner: NodeJS.Timeout | undefined;
+  #announcedApproval: string | undefined;
+  #quit = (): void => {};
+
+  readonly #actions: [KeyId, () => void][] = [
+    [KEYS.steerNow, () => this.#steerNow()],
+    [KEYS.afterRun, () => this.#submit(this.#composer.take(), AFTER_RUN)],
+    [KEYS.stop, () => this.#escape()],
+    [KEYS.pending, () => this.#openPending()],
+    [KEYS.recall, () => this.#recall()],
+    [KEYS.sessions, () => this.#openSessions()],
+    [KEYS.expand, () => this.#shown.transcript.toggleExpanded()],
+    [KEYS.externalEditor, () => this.#attempt(this.#editExternally())],
+    [KEYS.redraw, () => this.#screen.tui.requestRender(true)],
+    [KEYS.suspend, () => this.#screen.suspend()],
+  ];
+
+  /** With text in the composer, these keys edit it. */
+  readonly #emptyActions: [KeyId, () => void][] = [
+    [KEYS.quit, () => this.#quit()],
+    ["tab", () => this.#openPending()],
+    ["?", () => this.#openPanel(KEYS_PANEL)],
+  ];
+
+  constructor(options: TuiOptions) {
+    this.#options = options;
+    this.#composer = new Composer(this.#screen.tui, {
+      onKey: (data) => this.#handleKey(data),
+      onEnter: (draft) => this.#submit(draft),
+    });
+    this.#outbox = new Outbox(this.#composer, (problem) => (problem ? this.#warn(problem) : this.#refresh()));
+    this.#shown = this.#show(options.sessionKey);
+  }
+
+  async run(): Promise<void> {
+    const { client, sessionKey, link, signal, firstMessage, offerLastSession } = this.#options;
+    if (signal?.aborted) return;
+    const quit = new Promise<void>((resolve) => (this.#quit = resolve));
+    signal?.addEventListener("abort", this.#quit);
+    const unsubscribe = link?.onLink(() => this.#refresh());
+    try {
+      this.#screen.open();
+      if (firstMessage) this.#submit({ text: firstMessage, files: [] });
+      else if (offerLastSession)
+        this.#attempt(lastSessionOffer(client, sessionKey).then((offer) => this.#inform(offer)));
+      await quit;
+    } finally {
+      this.#shown.view.close();
+      clearTimeout(this.#spinner);
+      unsubscribe?.();
+      signal?.removeEventListener("abort", this.#quit);
+      this.#screen.close(this.#partingLines());
+    }
+  }
+
+  /** The end of the conversation stays in the shell's scrollback, with any text that may not have been stored. */
+  #partingLines(): string[] {
+    const { view, transcript } = this.#shown;
+    const unsent = [...this.#outbox.unconfirmed].map(
+      ({ text }) => `May not have been sent: ${neutralize(text)}`,
+    );
+    return [
+      ...(view.rows.length > 0 ? transcript.lines.slice(4 - this.#screen.tui.terminal.rows) : []),
+      ...unsent,
+    ];
+  }
+
+  #show(sessionKey: string): Shown {
+    const { client, banner } = this.#options;
+    const { tui } = this.#screen;
+    const view = new SessionView(client.connection, sessionKey);
+    const transcript = new Transcript({
+      tui,
+      view,
+      heading: (width) => heading(view, banner, width),
+      onTop: () => view.hasOlder && this.#attempt(view.loadOlder()),
+    });
+    view.subscribe(() => this.#refresh());
+    this.#attempt(view.open().then(() => this.#opened(view)));
+    tui.setLayoutRoot(
+      new VStack([
+        { component: transcript, basis: 0, grow: 1, minSize: 1 },
+        { component: drawn((width) => above(this.#frame(), width)), shrink: 1 },
+        { component: this.#composer, shrink: 0 },
+        { component: drawn((width) => below(this.#frame(), width)), shrink: 0 },
+      ]),
+    );
+    tui.resetTextSelection();
+    tui.setFocus(this.#composer);
+    return { session: client.session(sessionKey), view, transcript };
+  }
+
+  #opened({ rows, sessionKey }: SessionView): void {
+    for (const row of rows) {
+      if (row.type === "input" && row.kind === "message" && !row.receipt?.route)
+        this.#composer.addToHistory(neutralize(row.text));
+    }
+    // The heading, where the banner is, has long scrolled away.
+    const { banner, firstMessage } = this.#options;
+    if (rows.length > 0 && !firstMessage && sessionKey === this.#options.sessionKey) this.#inform(banner);
+  }
+
+  #switchTo(sessionKey: string): void {
+    this.#outbox.cancelEdit();
+    this.#shown.view.close();
+    this.#notice = undefined;
+    this.#shown = this.#show(sessionKey);
+  }
+
+  #frame(): Frame {
+    return {
+      view: this.#shown.view,
+      link: this.#options.link?.link,
+      composer: this.#composer,
+      outbox: this.#outbox,
+      panel: this.#panel,
+      notice: this.#notice,
+    };
+  }
+
+  #refresh(): void {
+    const { tui } = this.#screen;
+    const { status } = this.#shown.view;
+    if (this.#panel?.finished) this.#openPanel(undefined);
+    const approval = status?.approvals[0]?.id;
+    if (approval && approval !== this.#announcedApproval) tui.terminal.write("\x07");
+    this.#announcedApproval = approval;
+
+    clearTimeout(this.#spinner);
+    if (status && isWorking(status)) this.#spinner = setTimeout(() => this.#refresh(), SPINNER_MS).unref();
+    tui.requestRender();
+  }
+
+  #handleKey(data: string): boolean {
+    const armed = this.#notice === QUIT_AGAIN;
+    if (armed) this.#notice = undefined;
+    if (this.#panel && this.#handlePanelKey(this.#panel, data)) return true;
+    if (matchesKey(data, KEYS.clear)) {
+      if (armed) this.#quit();
+      else if (this.#composer.isEmpty) this.#notice = QUIT_AGAIN;
+      else this.#composer.addToHistory(this.#composer.take().text);
+      return true;
+    }
+    const actions = this.#composer.isEmpty ? [...this.#actions, ...this.#emptyActions] : this.#actions;
+    const action = actions.find(([key]) => matchesKey(data, key))?.[1];
+    action?.();
+    return action !== undefined;
+  }
+
+  #handlePanelKey(panel: Panel, data: string): boolean {
+    const closes = matchesKey(data, "escape") || matchesKey(data, KEYS.clear);
+    const taken = closes || panel.handleKey(data);
+    if (closes || !taken || panel.finished) this.#openPanel(undefined);
+    if (taken || !matchesKey(data, "?")) return taken;
+    this.#composer.insertTextAtCursor("?");
+    return true;
+  }
+
+  #openPanel(panel: Panel | undefined): void {
+    this.#panel = panel;
+    this.#composer.showsCursor = !panel;
+  }
+
+  #submit(draft: Draft, options?: SendOptions): void {
+    const { session, view, transcript } = this.#shown;
+    const local = localCommandOf(draft.text);
+    this.#notice = undefined;
+    if (this.#outbox.isEditing) void this.#outbox.saveEdit(session, draft.text);
+    else if (local?.name === "quit") this.#quit();
+    else if (local?.name === "keys") this.#openPanel(KEYS_PANEL);
+    else if (local?.argument) this.#switchTo(sessionKeyOf(local.argument));
+    else if (local) this.#openSessions();
+    else if (draft.text !== "") {
+      transcript.scrollToEnd();
+      void this.#outbox.send(session, view, draft, options);
+    }
+  }
+
+  /** With nothing typed, it hurries the message that was sent last. */
+  #steerNow(): void {
+    const { session, view } = this.#shown;
+    const last = view.waiting.findLast(({ receipt, editable }) => editable && receipt.kind === "message");
+    if (this.#composer.isEmpty && last && !this.#outbox.isEditing)
+      this.#attempt(session.promote(last.receipt.id));
+    else this.#submit(this.#composer.take(), STEER_NOW);
+  }
+
+  /** Steps back one thing at a time, and stops the work only when nothing else is open. */
+  #escape(): void {
+    const { session, view } = this.#shown;
+    const { status } = view;
+    this.#notice = undefined;
+    if (this.#outbox.isEditing) this.#outbox.cancelEdit();
+    else if (status && (isWorking(status) || status.pause || status.waiting > 0))
+      this.#attempt(session.stop());
+    else for (const { id } of view.recallable) view.dismiss(id);
+  }
+
+  #recall(): void {
+    const { view } = this.#shown;
+    const last = view.recallable.at(-1);
+    if (!last) return;
+    this.#composer.restore(last.text);
+    view.dismiss(last.id);
+  }
+
+  #openPending(): void {
+    const { session, view, transcript } = this.#shown;
+    // The last one is the one drawn next to the choices.
+    const approval = view.status?.approvals.at(-1);
+    if (approval) {
+      transcript.scrollToEnd();
+      const answer = new ApprovalPanel(view, approval, (choice) =>
+        this.#attempt(session.approve(approval.id, choice)),
+      );
+      this.#openPanel(answer);
+    } else if (view.waiting.length > 0) {
+      this.#openPanel(
+        new QueuePanel({
+          view,
+          session,
+          onEdit: (receipt) => this.#outbox.startEdit(receipt),
+          attempt: (change) => this.#attempt(change),
+        }),
+      );
+    }
+  }
+
+  #openSessions(): void {
+    const panel = new SessionPanel(this.#shown.view.sessionKey, (sessionKey) => this.#switchTo(sessionKey));
+    this.#openPanel(panel);
+    this.#attempt(panel.load(this.#options.client).then(() => this.#refresh()));
+  }
+
+  async #editExternally(): Promise<void> {
+    const { editExternally } = await import("./external-editor.ts");
+    const text = await this.#screen.lend(() => editExternally(this.#composer.getExpandedText()));
+    this.#composer.setText(neutralize(text));
+    this.#refresh();
+  }
+
+  #attempt(request: Promise<unknown>): void {
+    request.catch((error: unknown) => this.#warn(messageOf(error)));
+  }
+
+  #warn(text: string): void {
+    // Drawing may be what made the request, so the same failure must not draw again.
+    if (this.#notice?.text === text) return;
+    this.#notice = { text, style: bad };
+    this.#refresh();
+  }
+
+  #inform(text: string | undefined): void {
+    if (!text) return;
+    this.#notice = { text: this.#notice ? `${this.#notice.text}\n${text}` : text, style: plain };
+    this.#refresh();
+  }
+}
