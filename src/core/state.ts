@@ -12,7 +12,7 @@ import type {
   RunningCall,
   UsageTotals,
 } from "../protocol/status.ts";
-import type { ContextSize, PlannedCall } from "./outcomes.ts";
+import type { ContextSize, PlannedCall, PromptOutcome } from "./outcomes.ts";
 
 /** Whose rights a run has, and where it is answered. Its jobs and sub-agents inherit both. */
 export interface Origin {
@@ -21,10 +21,12 @@ export interface Origin {
   unattended?: boolean;
 }
 
+export type Asked = Approval & { answer?: ApprovalAnswer };
+
 /** A tool call of the current step that has no result yet. */
 export interface Call extends PlannedCall {
   /** Set while an owner is being asked, and kept with the answer. */
-  approval?: Approval & { answer?: ApprovalAnswer };
+  approval?: Asked;
   /** Committed before the call starts, so that it never starts again. */
   launch?: { attempt: number; at: number };
 }
@@ -39,17 +41,28 @@ export type Phase =
   | { name: "backoff"; until: number }
   | { name: "calling"; calls: Call[] }
   | { name: "compacting"; attempt: number; keepFrom: number; instructions?: string }
-  | {
-      name: "prompting";
-      attempt: number;
-      /** The inputs that make up the prompt. */
-      inputIds: string[];
-      opened: boolean;
-      /** The steer that the harness has not answered yet. They are offered one at a time. */
-      offering?: string;
-      calls: RunningCall[];
-      approvals: (Approval & { answer?: ApprovalAnswer })[];
-    };
+  | Prompting;
+
+/** A harness is working on a prompt. */
+export interface Prompting {
+  name: "prompting";
+  attempt: number;
+  /** The attempt that the harness's text is streaming under. Each stored piece of it starts a new one. */
+  segment: number;
+  /** The prompt has been sent. Until then its inputs are only `offered`. */
+  opened: boolean;
+  /** A restart cut off an earlier prompt with the same inputs. */
+  resumed: boolean;
+  /** The steer that the harness has not answered yet. They are offered one at a time, to keep their order. */
+  offering?: string;
+  /** The harness declined a steer, so later ones must wait behind it. */
+  declined?: boolean;
+  injected: { id: string; at: number }[];
+  calls: RunningCall[];
+  approvals: Asked[];
+  /** Set when the prompt ends. The run ends once `offering` is settled too. */
+  outcome?: PromptOutcome;
+}
 
 export interface Ending {
   outcome: RunOutcome;
@@ -69,18 +82,18 @@ export interface Run extends Origin {
   phase: Phase;
   /** Whether the model has something to respond to. */
   owesReply: boolean;
-  /** Started by `/compact` in an idle session. It takes no input. */
+  /** It only compacts the context, between two runs, and takes no input. */
   compactOnly?: boolean;
   ending?: Ending;
   retries: number;
-  /** The context was compacted since the last reply, so doing it again would not help. */
-  compacted?: boolean;
   crashes: number;
   /** When the run was started or last resumed by a person. */
   attendedAt: number;
 }
 
 export interface Job extends JobStatus, Origin {
+  /** The model asked for it to run on, as with a server. A sub-agent's report does not wait for it. */
+  background: boolean;
   /** Told to end. Its result is not wanted. */
   ending?: boolean;
 }
@@ -110,7 +123,8 @@ export type Letter =
       origin: Origin;
       setup: { depth: number; label: string; workspace: string; model?: string; harness?: string };
     }
-  | { kind: "stop"; asked: number }
+  | { kind: "stop" }
+  | { kind: "resume" }
   | { kind: "answer"; approvalId: string; answer: ApprovalAnswer }
   | { kind: "report"; asked: number; outcome: RunOutcome; text: string }
   | { kind: "approvals"; approvals: Approval[] };
@@ -142,8 +156,6 @@ export interface Session {
   children: Child[];
   /** Sent after the commit, and kept until the other session has committed it. */
   outbox: Mail[];
-  /** Lines about inputs that `drop:summarize` removed, for the next input to carry. */
-  dropped: string[];
 
   context: {
     fromSeq: number;
@@ -158,13 +170,17 @@ export interface Session {
     unrepliedFrom?: number;
     /** A compaction that is due at the next step. */
     compact?: { instructions?: string };
+    /** Compaction was tried since the last reply, so trying again would not help. */
+    compacted?: boolean;
   };
   /** When the latest cuts were made. */
   cuts: number[];
   usage: UsageTotals;
 
-  /** The last number given to an entry, an input, an attempt and a job. */
-  last: { seq: number; input: number; attempt: number; job: number };
+  /** The last number given to an entry, an input, an attempt, a job and a sub-agent. */
+  last: { seq: number; input: number; attempt: number; job: number; child: number };
+  /** When the core next has something to do, if nothing happens before. */
+  wakeAt?: number;
   updatedAt: number;
 }
 
@@ -186,11 +202,10 @@ export function newState(key: string, uid: string, workspace: string): State {
       jobs: [],
       children: [],
       outbox: [],
-      dropped: [],
       context: { fromSeq: 1, generation: 1, tokens: 0 },
       cuts: [],
       usage: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, requests: 0, cuts: 0, cutTokens: 0 },
-      last: { seq: 0, input: 0, attempt: 0, job: 0 },
+      last: { seq: 0, input: 0, attempt: 0, job: 0, child: 0 },
       updatedAt: 0,
     },
   };

@@ -15,6 +15,8 @@ export interface Caller {
   /** Only sessions whose key starts with this can be seen or touched. */
   sessionPrefix?: string;
   route?: Route;
+  /** Our name on a chat service, which may follow a command: `/stop@name`. */
+  botName?: string;
 }
 
 export const LOCAL_USER: Caller = { id: "local", role: "owner", scopes: ["admin"] };

@@ -12,8 +12,11 @@ export interface SessionSummary {
 }
 
 export interface Results {
-  /** `duplicate` marks a resend, which changed nothing. */
-  "chat.send": { receipt: Receipt; duplicate: boolean };
+  /**
+   * `duplicate` marks a resend, which changed nothing. A watch from version `since` sees all that
+   * becomes of the input; a resend has none, and needs a snapshot.
+   */
+  "chat.send": { receipt: Receipt; duplicate: boolean; since?: number };
   "chat.abort": { ok: true; aborted: boolean; runIds: string[] };
   /** In the order accepted, without commands. Pass `next` as `after` for the following page. */
   "inputs.list": { inputs: Receipt[]; next?: number };

@@ -94,6 +94,8 @@ export interface Receipt extends Content {
   digest: string;
   /** The quiet window that a collected input waits for. */
   debounceMs?: number;
+  /** Lines about the earlier inputs that `drop:summarize` removed, for the model. */
+  dropped?: string;
   /** Nobody is there to approve a command for the run that this input starts. */
   unattended?: boolean;
   /** The run and step whose request carries the input. */

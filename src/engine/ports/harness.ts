@@ -24,6 +24,8 @@ export interface PromptListener {
 
 export interface HarnessRequest extends HarnessSession {
   inputs: readonly HarnessInput[];
+  /** A restart cut off a prompt with these inputs, so the harness may have acted on them already. */
+  resumed?: boolean;
   readBlob(id: string): Promise<Uint8Array | undefined>;
 }
 
