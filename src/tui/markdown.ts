@@ -2,8 +2,10 @@ import { Markdown } from "@earendil-works/pi-tui";
 import { type Block, block } from "./block.ts";
 import { type Cut, nextCut } from "./markdown-pieces.ts";
 import { neutralize } from "./neutralize.ts";
-import { hang } from "./text.ts";
+import { hang, wrap } from "./text.ts";
 import { MARKDOWN_THEME } from "./theme.ts";
+
+const DEEP_NESTING = /^(?:[ \t]*(?:>|[-+*][ \t]|\d+[.)][ \t])){12}|[*_~]{200}/m;
 
 /** Turns Markdown into blocks. While a long text grows, all but its last block stay the same. */
 export class MarkdownBlocks {
@@ -26,12 +28,18 @@ function piece(text: string, from: Cut, to?: Cut): Block {
   return block((width) => {
     const opening = from.fence ?? from.tableHeading;
     const source = neutralize(opening ? `${opening}\n${text}` : text).trimEnd();
-    // Dollar signs are far more often shell than mathematics.
-    const markdown = new Markdown(source, 0, 0, MARKDOWN_THEME, undefined, { renderLatex: false });
     // The fences that a cut adds are not drawn.
-    const lines = markdown
-      .render(Math.max(1, width - 2))
-      .slice(from.fence ? 1 : 0, to?.fence ? -1 : undefined);
+    const lines = layOut(source, Math.max(1, width - 2)).slice(
+      from.fence ? 1 : 0,
+      to?.fence ? -1 : undefined,
+    );
     return hang("  ", from.gap ? ["", ...lines] : lines);
   });
+}
+
+function layOut(source: string, width: number): readonly string[] {
+  // The parser and the layout both recurse, and a model can repeat one mark without end.
+  if (DEEP_NESTING.test(source)) return wrap(source, width);
+  // Dollar signs are far more often shell than mathematics.
+  return new Markdown(source, 0, 0, MARKDOWN_THEME, undefined, { renderLatex: false }).render(width);
 }

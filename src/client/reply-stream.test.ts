@@ -1,0 +1,25 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { repliesOf } from "../protocol/entry.ts";
+import { ReplyStream } from "./reply-stream.ts";
+
+test("deltas that repeat, overlap or go missing still add up to the stored replies", () => {
+  const reply = fc.record({
+    text: fc.string({ unit: fc.constantFrom("a", "b", " ", "\n"), maxLength: 8 }),
+    spans: fc.array(fc.tuple(fc.nat(8), fc.nat(8))),
+  });
+  const property = fc.property(fc.array(reply), (replies) => {
+    const stream = new ReplyStream();
+    let written = "";
+    const entries = replies.map(({ text, spans }, attempt) => {
+      for (const [offset, length] of spans) {
+        written += stream.delta({ attempt, offset, text: text.slice(offset, offset + length) });
+      }
+      const entry = { type: "reply", attempt, parts: [{ type: "text", text }] };
+      written += stream.reply(entry);
+      return entry;
+    });
+    expect(written).toBe(repliesOf(entries));
+  });
+  fc.assert(property, { seed: 1 });
+});
