@@ -46,10 +46,10 @@ export class Catalog {
   }
 
   async find(name: string): Promise<Tool> {
-    if (this.#isDenied(name)) throw new Denied(`The tool ${name} is turned off (tools.deny).`);
     const tool =
       this.#local.get(name) ??
       (await this.#servers.find(({ prefix }) => name.startsWith(prefix))?.find(name));
+    if (this.#isDenied(tool ?? { name })) throw new Denied(`The tool ${name} is turned off (tools.deny).`);
     if (tool) return tool;
     const names = this.#offered().map((each) => each.name);
     throw new Error(`There is no tool named "${name}". The tools are: ${names.join(", ") || "none"}.`);
@@ -64,12 +64,12 @@ export class Catalog {
       .flatMap((server) => server.tools ?? [])
       .filter(({ name }) => !this.#local.has(name));
     return [...this.#local.values(), ...remote].filter(
-      (tool) => !this.#unlisted.has(tool) && !this.#isDenied(tool.name),
+      (tool) => !this.#unlisted.has(tool) && !this.#isDenied(tool),
     );
   }
 
-  #isDenied(name: string): boolean {
-    return this.#denied.some((pattern) => pattern.test(name));
+  #isDenied({ name, alias = name }: Pick<Tool, "name" | "alias">): boolean {
+    return this.#denied.some((pattern) => pattern.test(name) || pattern.test(alias));
   }
 }
 

@@ -48,7 +48,7 @@ export interface ToolsOptions {
   /** Keys and tokens. They are kept out of commands' environments, and redacted from all output. */
   secrets?: readonly string[];
   exec?: ExecOptions;
-  /** Tools that are left out, by name. `*` matches any characters. */
+  /** Tools that are left out, by name, or `server__tool` for an MCP server's. `*` matches any characters. */
   deny?: readonly string[];
   limits?: Partial<Pick<Limits, "maxToolOutputBytes" | "maxSubagentDepth">>;
   /** Keeps `always` approvals. Without it they last until `close`. */

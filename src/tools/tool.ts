@@ -8,6 +8,8 @@ import type { Output } from "./output/output.ts";
 /** What every kind of tool comes down to: built in, the application's own, or an MCP server's. */
 export interface Tool {
   name: string;
+  /** Another name by which a deny list may know it. */
+  alias?: string;
   spec(): ToolSpec;
   /** Checks a call, with no effects. It runs once for the plan, and again at the start. */
   prepare(call: ToolCall): Promise<Prepared>;

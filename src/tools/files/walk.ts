@@ -27,7 +27,7 @@ export async function* walk(start: Place, glob: string | undefined, work: FileWo
     return;
   }
   const { fence, signal } = work;
-  const matches = matcherOf(glob, start.real);
+  const matches = matcherOf(glob, start.real, fence.root);
 
   async function* visit(folder: string, entries: Dirent[], inherited: Rules[]): AsyncGenerator<Place> {
     const hasRules = entries.some(({ name }) => name === ".gitignore");
@@ -57,10 +57,13 @@ export async function entriesOf(folder: string): Promise<Dirent[]> {
   return entries.sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-function matcherOf(glob: string | undefined, start: string): (path: string) => boolean {
+function matcherOf(glob: string | undefined, start: string, root: string): (path: string) => boolean {
   if (!glob) return () => true;
   const matches = picomatch(glob, { dot: true });
-  return (path) => matches(glob.includes("/") ? relative(start, path) : basename(path));
+  if (!glob.includes("/")) return (path) => matches(basename(path));
+  // Models write a glob from the folder that they name as often as from the workspace.
+  const bases = /^(!|\.\/)/.test(glob) ? [start] : [...new Set([start, root])];
+  return (path) => bases.some((base) => matches(relative(base, path)));
 }
 
 /** Nearest first, and without those that ignore `start` itself: it was asked for by name. */

@@ -7,13 +7,13 @@ import {
   SdkError,
   SdkErrorCode,
   SdkHttpError,
-  StreamableHTTPClientTransport,
 } from "@modelcontextprotocol/client";
 import type { ToolResult } from "../../core/outcomes.ts";
 import { messageOf } from "../../protocol/refusal.ts";
 import type { McpServerOptions } from "../options.ts";
 import type { Work } from "../tool.ts";
 import { settlesWithin } from "../waiting.ts";
+import { HttpTransport } from "./http.ts";
 import { GroupTransport } from "./stdio.ts";
 
 const CONNECT_TIMEOUT_MS = 15_000;
@@ -28,7 +28,7 @@ export class Connection {
   broken = false;
   readonly #options: McpServerOptions;
   readonly #client: Client;
-  readonly #transport: GroupTransport | StreamableHTTPClientTransport;
+  readonly #transport: GroupTransport | HttpTransport;
   readonly #onTools: (tools: RemoteTool[]) => void;
   #closing: Promise<void> | undefined;
 
@@ -37,7 +37,7 @@ export class Connection {
     this.#onTools = onTools;
     this.#transport =
       "url" in options
-        ? new StreamableHTTPClientTransport(new URL(options.url), {
+        ? new HttpTransport(new URL(options.url), {
             requestInit: { headers: options.headers },
           })
         : new GroupTransport(options);

@@ -85,6 +85,7 @@ export class McpServer {
 
     return {
       name,
+      alias: `${this.#name}__${remote.name}`,
       spec: () => spec,
       prepare: async (call) => {
         const args = argumentsOf(call);

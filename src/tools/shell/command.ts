@@ -4,7 +4,7 @@ import { Duplex, type Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Environment } from "../secrets.ts";
 import { settlesWithin, untilAborted } from "../waiting.ts";
-import { GRACE_MS, signalGroup, WATCHER } from "./group.ts";
+import { GRACE_MS, isRunning, signalGroup, WATCHER } from "./group.ts";
 
 /** How long output may go on after the shell has exited, before its writer counts as left behind. */
 const DRAIN_MS = 250;
@@ -90,7 +90,7 @@ class Job {
     if (!(await settlesWithin(this.#drained, DRAIN_MS))) return false;
     this.#dismissWatcher();
     await settlesWithin(this.#exited, GRACE_MS);
-    return !signalGroup(this.#group, 0);
+    return !(await isRunning(this.#group));
   }
 
   async end(): Promise<void> {
@@ -99,14 +99,9 @@ class Job {
     if (await settlesWithin(this.#drained, GRACE_MS)) this.#dismissWatcher();
 
     // No event tells of a grandchild's exit.
-    while (signalGroup(this.#group, 0)) {
-      if (performance.now() >= deadline) {
-        signalGroup(this.#group, "SIGKILL");
-        await settlesWithin(Promise.all([this.#exited, this.#drained]), DRAIN_MS);
-        return;
-      }
-      await sleep(5);
-    }
+    while (performance.now() < deadline && (await isRunning(this.#group))) await sleep(10);
+    signalGroup(this.#group, "SIGKILL");
+    await settlesWithin(Promise.all([this.#exited, this.#drained]), DRAIN_MS);
   }
 
   release(): void {

@@ -21,6 +21,16 @@ export function signalGroup(group: number, signal: "SIGTERM" | "SIGKILL" | 0): b
   }
 }
 
+/** A zombie still takes signals, and in a container nothing may ever collect it, so it does not count. */
+export async function isRunning(group: number): Promise<boolean> {
+  if (!signalGroup(group, 0)) return false;
+  if (process.platform !== "linux") return true;
+  for await (const each of liveProcesses()) {
+    if (each.group === group) return true;
+  }
+  return false;
+}
+
 /**
  * Kills the groups that have a process with `tag` among its arguments. The live process is the only
  * record, so there is no moment without one, and no stored pid that another program could have taken.
@@ -34,15 +44,9 @@ export async function killTagged(tag: string): Promise<void> {
 
 /** Slim Linux images have no `ps`. */
 export async function taggedInProc(tag: string): Promise<number[]> {
-  const read = (pid: string, file: string): Promise<string> =>
-    readFile(`/proc/${pid}/${file}`, "utf8").catch(() => "");
-
   const groups = [];
-  for (const pid of (await readdir("/proc")).filter((name) => /^\d+$/.test(name))) {
-    if (!(await read(pid, "cmdline")).split("\0").includes(tag)) continue;
-    const stat = await read(pid, "stat");
-    const [_state, _parent, group] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    if (group) groups.push(Number(group));
+  for await (const { pid, group } of liveProcesses()) {
+    if ((await readProc(pid, "cmdline")).split("\0").includes(tag)) groups.push(group);
   }
   return groups;
 }
@@ -54,4 +58,18 @@ export async function taggedInPs(tag: string): Promise<number[]> {
     .split("\n")
     .filter((line) => line.includes(` ${tag} `))
     .map((line) => Number.parseInt(line, 10));
+}
+
+/** Linux only. */
+async function* liveProcesses(): AsyncGenerator<{ pid: string; group: number }> {
+  for (const pid of (await readdir("/proc")).filter((name) => /^\d+$/.test(name))) {
+    const stat = await readProc(pid, "stat");
+    const [state, _parent, group] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    if (group && state !== "Z") yield { pid, group: Number(group) };
+  }
+}
+
+/** Empty for a process that has just ended. */
+function readProc(pid: string, file: string): Promise<string> {
+  return readFile(`/proc/${pid}/${file}`, "utf8").catch(() => "");
 }
