@@ -139,7 +139,7 @@ async function listenForAside(
 }
 
 /** Not `randomUUID`, which browsers withhold from a page that is served over plain HTTP. */
-function randomId(): string {
+export function randomId(): string {
   const words = crypto.getRandomValues(new Uint32Array(4));
   return Array.from(words, (word) => word.toString(16).padStart(8, "0")).join("");
 }
