@@ -29,6 +29,8 @@ export interface InputRow extends Keyed, InputEntry {
 export interface ReplyRow extends Keyed {
   type: "reply";
   step: number;
+  /** A draft and the reply that replaces it have the same attempt. */
+  attempt: number;
   text: string;
   reasoning: string;
   cut: boolean;
@@ -84,20 +86,25 @@ export function inputKey(inputId: string): string {
 }
 
 /** A reply that only calls tools has no row of its own. */
-export function replyRow({
-  seq,
-  at,
-  runId,
-  step,
-  parts,
-  cut = false,
-}: Stored<ReplyEntry>): ReplyRow | undefined {
+export function replyRow(entry: Stored<ReplyEntry>): ReplyRow | undefined {
+  const { seq, at, runId, step, attempt, parts, cut = false } = entry;
   const text = textOf(parts);
   const reasoning = parts
     .flatMap((part) => (part.type === "reasoning" && part.text.trim() ? [part.text] : []))
     .join("\n\n");
   if (!cut && !text.trim() && !reasoning) return undefined;
-  return { type: "reply", key: `reply:${seq}`, at, runId, step, text, reasoning, cut, streaming: false };
+  return {
+    type: "reply",
+    key: `reply:${seq}`,
+    at,
+    runId,
+    step,
+    attempt,
+    text,
+    reasoning,
+    cut,
+    streaming: false,
+  };
 }
 
 /** Keyed by position, because some providers use the same call id in every reply. */

@@ -67,7 +67,18 @@ export class Streams {
 
 function emptyDraft({ attempt, runId }: Delta, step: number, at: number): ReplyRow {
   const key = `draft:${attempt}`;
-  return { type: "reply", key, at, runId, step, text: "", reasoning: "", cut: false, streaming: true };
+  return {
+    type: "reply",
+    key,
+    at,
+    runId,
+    step,
+    attempt,
+    text: "",
+    reasoning: "",
+    cut: false,
+    streaming: true,
+  };
 }
 
 /** A reconnection sends a stream again from its start. */

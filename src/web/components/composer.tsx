@@ -1,0 +1,129 @@
+import { useComputed, useSignalEffect } from "@preact/signals";
+import type { JSX } from "preact";
+import { useRef } from "preact/hooks";
+import type { SendOptions } from "../../client/client.ts";
+import { AFTER_RUN, commandOf, enterAction, STEER_NOW } from "../../client/view.ts";
+import { COMMANDS } from "../../protocol/commands.ts";
+import { isTouch } from "../state/display.ts";
+import { readFile } from "../state/files.ts";
+import type { OpenSession } from "../state/open-session.ts";
+import { DraftFiles } from "./attachments.tsx";
+import { CompletionList, useMenu } from "./completion.tsx";
+import { isComposing, KEY_NAMES, sendOptionsOf } from "./composer-keys.ts";
+import { Icon, IconButton } from "./icon.tsx";
+import { recallInput } from "./returned.tsx";
+import type { SessionProps } from "./transcript.tsx";
+
+export function attachFiles(session: OpenSession, files: Iterable<File>): Promise<boolean> {
+  return session.attempt(Promise.all([...files].map(readFile)).then((read) => session.draft.attach(read)));
+}
+
+export function Composer({ session }: SessionProps): JSX.Element {
+  return (
+    <div class="composer">
+      <DraftFiles draft={session.draft} />
+      <Field session={session} />
+      <Controls session={session} />
+    </div>
+  );
+}
+
+function Field({ session }: SessionProps): JSX.Element {
+  const { draft } = session;
+  const field = useRef<HTMLTextAreaElement>(null);
+  const menu = useMenu(draft);
+  const running = useComputed(() => session.status.value?.run !== undefined).value;
+  useSignalEffect(() => {
+    if (draft.summons.value > 0 || !isTouch.peek()) field.current?.focus();
+  });
+
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (isComposing(event)) return;
+    const options = sendOptionsOf(event, isTouch.value);
+    if (menu.handle(event)) event.preventDefault();
+    else if (options) {
+      event.preventDefault();
+      draft.submit(session, options);
+    } else if (event.key === "ArrowUp" && draft.text.value === "") {
+      event.preventDefault();
+      const cancelled = session.recallable.value.at(-1);
+      if (cancelled) void recallInput(session, cancelled);
+      else draft.restore(draft.lastSent);
+    }
+  };
+  // Office programs put a picture of the text beside the text. The text is what was meant.
+  const onPaste = (event: ClipboardEvent): void => {
+    const pasted = event.clipboardData;
+    if (!pasted?.files.length || (pasted.types.includes("text/html") && pasted.getData("text/plain"))) return;
+    event.preventDefault();
+    void attachFiles(session, pasted.files);
+  };
+
+  const open = menu.options.length > 0;
+  return (
+    <>
+      {open && <CompletionList menu={menu} />}
+      <textarea
+        ref={field}
+        id="message"
+        rows={1}
+        aria-label="Message"
+        aria-describedby="enter-hint"
+        aria-autocomplete="list"
+        aria-controls={open ? "completions" : undefined}
+        aria-activedescendant={open && menu.selected >= 0 ? `completion-${menu.selected}` : undefined}
+        placeholder={running ? "Type to redirect the agent…" : "Give the agent a task…"}
+        value={draft.text.value}
+        onInput={({ currentTarget }) => (draft.text.value = currentTarget.value)}
+        onKeyDown={onKeyDown}
+        onPaste={onPaste}
+      />
+    </>
+  );
+}
+
+function Controls({ session }: SessionProps): JSX.Element {
+  const { draft } = session;
+  const picker = useRef<HTMLInputElement>(null);
+  const status = session.status.value;
+  const { label, hint } = enterAction(status, draft.text.value);
+  const command = commandOf(draft.text.value);
+  const sender = (options?: SendOptions) => ({
+    "aria-disabled": draft.isEmpty,
+    onClick: () => {
+      draft.submit(session, options);
+      draft.summons.value++;
+    },
+  });
+  return (
+    <div class="controls">
+      <IconButton icon="attach" label="Attach files" onClick={() => picker.current?.click()} />
+      <input
+        ref={picker}
+        type="file"
+        multiple
+        hidden
+        onChange={({ currentTarget }) => {
+          void attachFiles(session, currentTarget.files ?? []);
+          currentTarget.value = "";
+        }}
+      />
+      <p class="hint clip" id="enter-hint">
+        <kbd>Enter</kbd> {hint} {command && <code>{COMMANDS[command].usage}</code>}
+      </p>
+      {status?.run && !command && (
+        <>
+          <button type="button" class="quiet" title={KEY_NAMES.afterRun} {...sender(AFTER_RUN)}>
+            After this run
+          </button>
+          <button type="button" class="quiet steer" title={KEY_NAMES.steerNow} {...sender(STEER_NOW)}>
+            <Icon name="steer" /> Steer now
+          </button>
+        </>
+      )}
+      <button type="button" class="primary" title={hint} {...sender()}>
+        {label}
+      </button>
+    </div>
+  );
+}

@@ -1,0 +1,57 @@
+import { type ReadonlySignal, useSignal, useSignalEffect } from "@preact/signals";
+import type { RefObject } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import type { OpenSession } from "../state/open-session.ts";
+
+const NEAR_END_PX = 24;
+
+interface Following {
+  scroller: RefObject<HTMLElement | null>;
+  content: RefObject<HTMLDivElement | null>;
+  following: ReadonlySignal<boolean>;
+  follow(): void;
+}
+
+/** Keeps the end of the transcript in view as it grows, until the person scrolls up. */
+export function useFollowing(session: OpenSession): Following {
+  const scroller = useRef<HTMLElement>(null);
+  const content = useRef<HTMLDivElement>(null);
+  const following = useSignal(true);
+  const follow = (): void => {
+    following.value = true;
+    scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
+  };
+
+  useLayoutEffect(() => {
+    const [box, column] = [scroller.current, content.current];
+    if (!box || !column) return undefined;
+    let top = box.scrollTop;
+    let firstRow: Element | null = null;
+    let firstRowTop = 0;
+
+    box.onscroll = () => {
+      const atEnd = box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END_PX;
+      if (atEnd || box.scrollTop < top) following.value = atEnd;
+      top = box.scrollTop;
+    };
+    // Before the browser paints, so the jump is never seen.
+    const observer = new ResizeObserver(() => {
+      if (following.peek()) box.scrollTop = box.scrollHeight;
+      // Browsers hold the reader's place when rows arrive above it, except at the very top.
+      else if (box.scrollTop === 0 && firstRow instanceof HTMLElement)
+        box.scrollTop = firstRow.offsetTop - firstRowTop;
+      top = box.scrollTop;
+      const first = column.querySelector<HTMLElement>(".row");
+      if (first !== firstRow) [firstRow, firstRowTop] = [first, first?.offsetTop ?? 0];
+    });
+    observer.observe(box);
+    observer.observe(column);
+    return () => observer.disconnect();
+  }, []);
+
+  // Whoever sends a message wants to see what becomes of it.
+  useSignalEffect(() => {
+    if (session.draft.unsent.value.some(({ error }) => !error)) following.value = true;
+  });
+  return { scroller, content, following, follow };
+}

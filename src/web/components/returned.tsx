@@ -1,0 +1,87 @@
+/** Words that did not reach the model, kept until their writer takes them back or lets them go. */
+import type { JSX } from "preact";
+import { describeReceipt, type Receipt } from "../../protocol/receipt.ts";
+import type { Unsent } from "../state/draft.ts";
+import { fetchFile } from "../state/files.ts";
+import type { OpenSession } from "../state/open-session.ts";
+import { IconButton } from "./icon.tsx";
+import type { SessionProps } from "./transcript.tsx";
+import { previewOf } from "./waiting.tsx";
+
+export async function recallInput(
+  session: OpenSession,
+  { id, text, attachments = [] }: Receipt,
+): Promise<void> {
+  const { api, draft, view } = session;
+  view.dismiss(id);
+  draft.restore(text);
+  await session.attempt(
+    Promise.all(attachments.map((file) => fetchFile(api, file))).then((files) => draft.attach(files)),
+  );
+}
+
+export function Recallable({ session }: SessionProps): JSX.Element | null {
+  const receipts = session.recallable.value;
+  if (receipts.length === 0) return null;
+  return (
+    <ul class="tray" aria-label="Cancelled messages">
+      {receipts.map((receipt) => (
+        <li key={receipt.id}>
+          <div class="tray-text">
+            <p class="clip">
+              {previewOf(
+                receipt.text,
+                receipt.attachments?.map(({ name }) => name),
+              )}
+            </p>
+            <p class="receipt">{describeReceipt(receipt)}</p>
+          </div>
+          <div class="actions">
+            <button type="button" class="quiet" onClick={() => recallInput(session, receipt)}>
+              Recall
+            </button>
+            <IconButton icon="close" label="Dismiss" onClick={() => session.view.dismiss(receipt.id)} />
+          </div>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function UnsentMessages({ session }: SessionProps): JSX.Element | null {
+  const { draft } = session;
+  const unsent = draft.unsent.value;
+  if (unsent.length === 0) return null;
+  const edit = ({ id, text, files }: Unsent): void => {
+    draft.discard(id);
+    draft.restore(text, files);
+  };
+  return (
+    <ul class={unsent.some(({ error }) => error) ? "tray" : "tray tray-sending"} aria-label="Unsent messages">
+      {unsent.map((message) => (
+        <li key={message.id}>
+          <div class="tray-text">
+            <p class="clip">
+              {previewOf(
+                message.text,
+                message.files.map(({ fileName }) => fileName),
+              )}
+            </p>
+            <p class={message.error ? "receipt bad" : "receipt"} role="status">
+              {message.error ?? "sending…"}
+            </p>
+          </div>
+          {message.error && (
+            <div class="actions">
+              <button type="button" class="quiet" onClick={() => draft.send(session, message)}>
+                Send again
+              </button>
+              <IconButton icon="edit" label="Edit" onClick={() => edit(message)} />
+              <IconButton icon="close" label="Discard" onClick={() => draft.discard(message.id)} />
+            </div>
+          )}
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,108 @@
+import { useSignal } from "@preact/signals";
+import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
+import type { Row } from "../../client/view.ts";
+import type { OpenSession } from "../state/open-session.ts";
+import type { RowPage } from "../state/row-pages.ts";
+import { useFollowing } from "./following.ts";
+import { Icon } from "./icon.tsx";
+import { RowBody } from "./rows.tsx";
+
+export interface SessionProps {
+  session: OpenSession;
+}
+
+export function Transcript({ session }: SessionProps): JSX.Element {
+  const { scroller, content, following, follow } = useFollowing(session);
+  const pages = session.rows.pages.value;
+  return (
+    <div class="transcript">
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it. */}
+      <section class="scroller" ref={scroller} tabIndex={0} aria-label="Conversation">
+        <div class="column" ref={content}>
+          {session.hasOlder.value && <Older session={session} />}
+          {pages.map((page) => (
+            <Page key={page.number} page={page} session={session} />
+          ))}
+          {pages.length === 0 && <Blank session={session} />}
+        </div>
+      </section>
+      {!following.value && (
+        <button type="button" class="to-latest" onClick={follow}>
+          <Icon name="down" /> Latest
+        </button>
+      )}
+    </div>
+  );
+}
+
+function Page({ page, session }: SessionProps & { page: RowPage }): JSX.Element {
+  return (
+    <div class="page">
+      {page.rows.value.map((row) => (
+        // A reply takes over its draft's elements, so a long one is not drawn twice.
+        <RowFrame key={row.type === "reply" ? row.attempt : row.key} row={row} session={session} />
+      ))}
+    </div>
+  );
+}
+
+function RowFrame({ row, session }: SessionProps & { row: Row }): JSX.Element {
+  return useMemo(
+    () => (
+      <div class={`row row-${row.type}`} id={row.key}>
+        <RowBody row={row} session={session} />
+      </div>
+    ),
+    [row, session],
+  );
+}
+
+function Older({ session }: SessionProps): JSX.Element {
+  const loading = useSignal(false);
+  const load = async (): Promise<void> => {
+    loading.value = true;
+    await session.attempt(session.view.loadOlder());
+    loading.value = false;
+  };
+  return (
+    <button type="button" class="older" onClick={load} aria-busy={loading.value}>
+      {loading.value ? "Loading…" : "Show earlier messages"}
+    </button>
+  );
+}
+
+function Blank({ session }: SessionProps): JSX.Element | null {
+  const status = session.status.value;
+  if (session.failure.value) {
+    return (
+      <div class="blank" role="alert">
+        <h2>This session did not open</h2>
+        <p>{session.failure.value}</p>
+        <button type="button" onClick={() => session.open()}>
+          Try again
+        </button>
+      </div>
+    );
+  }
+  if (!status) return <p class="blank loading">Loading the session…</p>;
+  if (status.lastSeq > 0) return null;
+  return (
+    <div class="blank">
+      <span class="logo">
+        <Icon name="steer" />
+      </span>
+      <h2>Give the agent a task</h2>
+      <p>Then keep typing. What you send while it works steers it, and a receipt shows where it landed.</p>
+      {!status.model && !status.harness && (
+        <p class="note note-warning">
+          No model is set. Restart the gateway with a provider key in its environment, or run{" "}
+          <code>coxswain doctor</code> to see what is missing.
+        </p>
+      )}
+      <p>
+        Type <kbd>/</kbd> for commands.
+      </p>
+    </div>
+  );
+}

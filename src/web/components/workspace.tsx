@@ -1,0 +1,109 @@
+import type { JSX } from "preact";
+import { useLayoutEffect, useMemo } from "preact/hooks";
+import { createClient } from "../../client/client.ts";
+import type { Connection } from "../../protocol/api.ts";
+import { sessionKey } from "../state/address.ts";
+import { fitsActivity, fitsSessions } from "../state/display.ts";
+import { link } from "../state/gateway.ts";
+import { activityDocked, sheet } from "../state/layout.ts";
+import { OpenSession } from "../state/open-session.ts";
+import { Activity } from "./activity.tsx";
+import { attachFiles } from "./composer.tsx";
+import { Dock } from "./dock.tsx";
+import { Header } from "./header.tsx";
+import { Help } from "./help.tsx";
+import { Icon } from "./icon.tsx";
+import { Sessions } from "./sessions.tsx";
+import { Sheet } from "./sheet.tsx";
+import { type SessionProps, Transcript } from "./transcript.tsx";
+
+export function Workspace({ connection }: { connection: Connection }): JSX.Element {
+  const key = sessionKey.value;
+  const client = useMemo(() => createClient(connection), [connection]);
+  const session = useMemo(() => new OpenSession(connection, key), [connection, key]);
+  useLayoutEffect(() => {
+    session.open();
+    sheet.value = undefined;
+    return () => session.view.close();
+  }, [session]);
+
+  const sessions = <Sessions session={session} client={client} />;
+  const activity = <Activity key={key} session={session} client={client} />;
+  const close = (): void => {
+    sheet.value = undefined;
+  };
+  return (
+    <div class="workspace">
+      <button type="button" class="skip" onClick={() => session.draft.summons.value++}>
+        Skip to the composer
+      </button>
+      {fitsSessions.value && (
+        <div class="sidebar">
+          <p class="brand">
+            <span class="logo">
+              <Icon name="steer" />
+            </span>
+            Coxswain
+          </p>
+          {sessions}
+        </div>
+      )}
+      <Conversation key={key} session={session} />
+      {fitsActivity.value && activityDocked.value && <aside aria-label="Activity">{activity}</aside>}
+      {sheet.value === "sessions" && (
+        <Sheet title="Sessions" side="left" onClose={close}>
+          {sessions}
+        </Sheet>
+      )}
+      {sheet.value === "activity" && (
+        <Sheet title="Activity" side="right" onClose={close}>
+          {activity}
+        </Sheet>
+      )}
+      {sheet.value === "help" && (
+        <Sheet title="Help" side="centre" onClose={close}>
+          <Help />
+        </Sheet>
+      )}
+    </div>
+  );
+}
+
+function Conversation({ session }: SessionProps): JSX.Element {
+  // Left to the browser, a dropped file would replace the page.
+  const onDrag = (event: DragEvent): void => {
+    if (!event.dataTransfer?.types.includes("Files")) return;
+    event.preventDefault();
+    if (event.type === "drop") void attachFiles(session, event.dataTransfer.files);
+  };
+  return (
+    <main onDragOver={onDrag} onDrop={onDrag}>
+      <Header session={session} />
+      <LinkBanner />
+      <Transcript session={session} />
+      <Dock session={session} />
+      <p class="unseen" aria-live="polite">
+        {session.announcement}
+      </p>
+    </main>
+  );
+}
+
+function LinkBanner(): JSX.Element {
+  const current = link.value;
+  const readOnly =
+    current.state === "online" && !current.scopes.some((scope) => scope === "write" || scope === "admin");
+  return (
+    <div role="status">
+      {current.state === "offline" && (
+        <p class="banner">
+          <b>Offline.</b> Reconnecting, and what you send will go out then. If this lasts, check that{" "}
+          <code>coxswain gateway</code> is running.
+        </p>
+      )}
+      {readOnly && (
+        <p class="banner">This token can only read. To send, sign in with one that has the write scope.</p>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,76 @@
+import { renderMarkdown } from "./render.ts";
+import { type Cursor, nextCursor, SEGMENT_LENGTH, sourceOf } from "./segments.ts";
+
+/** A long reply that arrives at once is drawn over several frames, this much in each. */
+const FRAME_BUDGET_MS = 6;
+
+/** Where a block that spans segments keeps its content, and the part of it that each one adds. */
+const JOINTS: Record<string, { into?: string; part?: string }> = {
+  FIGURE: { into: "pre", part: "code" },
+  TABLE: { part: "tbody" },
+  UL: {},
+  OL: {},
+  BLOCKQUOTE: {},
+};
+
+/** Keeps an element in step with Markdown that grows, redrawing only its last segment. */
+export class GrowingMarkdown {
+  readonly #root: HTMLElement;
+  #text = "";
+  #cursor: Cursor = { offset: 0 };
+  #tail: ChildNode[] = [];
+  #frame = 0;
+
+  constructor(root: HTMLElement) {
+    this.#root = root;
+  }
+
+  show(text: string): void {
+    const { offset } = this.#cursor;
+    if (text.slice(0, offset) !== this.#text.slice(0, offset)) {
+      this.#root.replaceChildren();
+      this.#cursor = { offset: 0 };
+    }
+    this.#text = text;
+    this.#draw();
+  }
+
+  stop(): void {
+    cancelAnimationFrame(this.#frame);
+  }
+
+  #draw(): void {
+    this.stop();
+    for (const node of this.#tail.splice(0)) node.remove();
+    const deadline = performance.now() + FRAME_BUDGET_MS;
+    for (let end = nextCursor(this.#text, this.#cursor); end; end = nextCursor(this.#text, end)) {
+      this.#append(end);
+      this.#cursor = end;
+      if (performance.now() > deadline && this.#text.length - end.offset > SEGMENT_LENGTH) {
+        this.#frame = requestAnimationFrame(() => this.#draw());
+        return;
+      }
+    }
+    this.#tail = this.#append(undefined);
+  }
+
+  /** Draws from the cursor to `end`, and returns the nodes that it added. */
+  #append(end: Cursor | undefined): ChildNode[] {
+    const fragment = renderMarkdown(sourceOf(this.#text, this.#cursor, end));
+    const joined = this.#cursor.reopen === undefined ? [] : join(this.#root.lastElementChild, fragment);
+    const added = [...fragment.childNodes];
+    this.#root.append(fragment);
+    return [...joined, ...added];
+  }
+}
+
+/** Moves the fragment's first block into the block that it continues. */
+function join(block: Element | null, fragment: DocumentFragment): ChildNode[] {
+  const sequel = fragment.firstElementChild;
+  const joint = block && JOINTS[block.tagName];
+  if (!joint || sequel?.tagName !== block.tagName) return [];
+  const parts = [...(joint.part ? sequel.querySelectorAll(joint.part) : sequel.childNodes)];
+  (joint.into ? block.querySelector(joint.into) : block)?.append(...parts);
+  sequel.remove();
+  return parts;
+}

@@ -1,0 +1,38 @@
+/** The theme, the size of the screen and the time. */
+import { effect, type ReadonlySignal, signal } from "@preact/signals";
+import { recall, remember } from "./storage.ts";
+
+function matches(query: string): ReadonlySignal<boolean> {
+  const media = matchMedia(query);
+  const state = signal(media.matches);
+  media.addEventListener("change", () => {
+    state.value = media.matches;
+  });
+  return state;
+}
+
+export const fitsSessions = matches("(min-width: 860px)");
+export const fitsActivity = matches("(min-width: 1200px)");
+export const isTouch = matches("(pointer: coarse)");
+
+export const THEMES = ["system", "light", "dark"] as const;
+export const theme = signal(THEMES.find((name) => name === recall("localStorage", "theme")) ?? "system");
+
+effect(() => {
+  document.documentElement.dataset.theme = theme.value;
+  remember("localStorage", "theme", theme.value);
+});
+
+let ticker: ReturnType<typeof setInterval> | undefined;
+
+/** Ticks only while something on the page shows it. */
+export const now = signal(Date.now(), {
+  watched() {
+    const tick = (): void => {
+      this.value = Date.now();
+    };
+    queueMicrotask(tick);
+    ticker = setInterval(tick, 1000);
+  },
+  unwatched: () => clearInterval(ticker),
+});

@@ -1,0 +1,119 @@
+import { effect, signal } from "@preact/signals";
+import { randomId, type SendOptions } from "../../client/client.ts";
+import type { Upload } from "../../protocol/params.ts";
+import { CoxswainError, messageOf } from "../../protocol/refusal.ts";
+import { isTouch } from "./display.ts";
+import type { OpenSession } from "./open-session.ts";
+import { recall, remember } from "./storage.ts";
+
+export interface DraftFile extends Upload {
+  id: string;
+  fileName: string;
+}
+
+/** A message that has left the composer, and that the gateway has not stored. */
+export interface Unsent {
+  /** Its idempotency key, so that sending it again can never double it. */
+  id: string;
+  text: string;
+  files: readonly DraftFile[];
+  options: SendOptions;
+  /** Absent while it is on its way. */
+  error?: string;
+}
+
+const drafts = new Map<string, Draft>();
+
+/** A draft outlasts a switch to another session, and its text outlasts a reload. */
+export function draftOf(sessionKey: string): Draft {
+  const draft = drafts.get(sessionKey) ?? new Draft(sessionKey);
+  drafts.set(sessionKey, draft);
+  return draft;
+}
+
+/** Holds a person's words from the first key until the gateway has stored them. */
+export class Draft {
+  readonly text = signal("");
+  readonly files = signal<readonly DraftFile[]>([]);
+  readonly unsent = signal<readonly Unsent[]>([]);
+  /** Goes up when the composer should take the focus. */
+  readonly summons = signal(0);
+  lastSent = "";
+
+  constructor(sessionKey: string) {
+    this.text.value = recall("sessionStorage", `draft:${sessionKey}`) ?? "";
+    this.unsent.value = JSON.parse(recall("sessionStorage", `unsent:${sessionKey}`) ?? "[]");
+    effect(() => remember("sessionStorage", `draft:${sessionKey}`, this.text.value));
+    effect(() =>
+      remember("sessionStorage", `unsent:${sessionKey}`, JSON.stringify(this.unsent.value.map(saved))),
+    );
+  }
+
+  get isEmpty(): boolean {
+    return this.text.value.trim() === "" && this.files.value.length === 0;
+  }
+
+  /** Puts text back after whatever is being typed. */
+  restore(text: string, files: readonly DraftFile[] = []): void {
+    this.text.value = [this.text.value, text].filter((part) => part.trim() !== "").join("\n\n");
+    this.attach(files);
+    this.summons.value++;
+  }
+
+  attach(files: readonly DraftFile[]): void {
+    this.files.value = [...this.files.value, ...files];
+  }
+
+  /** On a touch screen the focus would bring up a keyboard that nobody asked for. */
+  summonUnlessTouch(): void {
+    if (!isTouch.value) this.summons.value++;
+  }
+
+  submit(session: OpenSession, options: SendOptions = {}): void {
+    if (this.isEmpty) return;
+    const message = { id: randomId(), text: this.text.value, files: this.files.value, options };
+    this.lastSent = message.text;
+    this.text.value = "";
+    this.files.value = [];
+    void this.send(session, message);
+  }
+
+  async send(session: OpenSession, message: Unsent): Promise<void> {
+    const { id, text, files, options } = message;
+    session.error.value = undefined;
+    this.#hold({ ...message, error: undefined });
+    try {
+      const attachments = files.map(({ fileName, mimeType, content }) => ({ fileName, mimeType, content }));
+      const { receipt } = await session.api.send(text, { ...options, id, attachments });
+      this.discard(id);
+      session.view.acknowledge(receipt);
+    } catch (error) {
+      // After a lost connection it may be stored after all, so it must keep its id.
+      const refused = error instanceof CoxswainError && error.code !== "unavailable";
+      if (refused && this.isEmpty) {
+        this.discard(id);
+        this.restore(text, files);
+        session.error.value = `Not sent. ${error.message}`;
+      } else {
+        this.#hold({ ...message, error: messageOf(error) });
+      }
+    }
+  }
+
+  discard(id: string): void {
+    this.unsent.value = this.unsent.value.filter((message) => message.id !== id);
+  }
+
+  #hold(message: Unsent): void {
+    const unsent = this.unsent.value;
+    const position = unsent.findIndex(({ id }) => id === message.id);
+    this.unsent.value = position < 0 ? [...unsent, message] : unsent.with(position, message);
+  }
+}
+
+/** As a reload finds it. Files are too large for the browser's storage. */
+function saved(message: Unsent): Unsent {
+  const error = message.error ?? "The page was reloaded before the gateway confirmed this message.";
+  const files = message.files.length > 0 ? " Its attachments were not kept." : "";
+  return { ...message, files: [], error: error + files };
+}

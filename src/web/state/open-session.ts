@@ -1,0 +1,110 @@
+import { batch, signal } from "@preact/signals";
+import { createClient, type Session } from "../../client/client.ts";
+import {
+  type JobView,
+  type Row,
+  SessionView,
+  type ViewChange,
+  type WaitingInput,
+} from "../../client/view.ts";
+import type { Connection } from "../../protocol/api.ts";
+import type { Receipt } from "../../protocol/receipt.ts";
+import { messageOf } from "../../protocol/refusal.ts";
+import type { SessionStatus } from "../../protocol/status.ts";
+import { announcementOf } from "./announcements.ts";
+import { type Draft, draftOf } from "./draft.ts";
+import { revealActivity } from "./layout.ts";
+import { RowPages } from "./row-pages.ts";
+
+/** The session on the screen: its view as signals, and what can be done to it. */
+export class OpenSession {
+  readonly api: Session;
+  readonly view: SessionView;
+  readonly rows: RowPages;
+  readonly draft: Draft;
+
+  readonly status = signal<SessionStatus | undefined>(undefined);
+  readonly waiting = signal<readonly WaitingInput[]>([]);
+  readonly recallable = signal<readonly Receipt[]>([]);
+  readonly jobs = signal<readonly JobView[]>([]);
+  readonly hasOlder = signal(false);
+  /** Why the session could not be opened. */
+  readonly failure = signal<string | undefined>(undefined);
+  /** The last thing that was refused. */
+  readonly error = signal<string | undefined>(undefined);
+  /** For screen readers. */
+  readonly announcement = signal("");
+  /** The run in the timeline, if not the latest. */
+  readonly shownRun = signal<string | undefined>(undefined);
+
+  readonly #announced = new Set<string>();
+  #frame: number | undefined;
+
+  constructor(connection: Connection, key: string) {
+    this.api = createClient(connection).session(key);
+    this.view = new SessionView(connection, key);
+    this.rows = new RowPages(this.view);
+    this.draft = draftOf(key);
+    this.view.subscribe((change) => this.#changed(change));
+  }
+
+  open(): void {
+    this.failure.value = undefined;
+    this.view.open().catch((error) => {
+      this.failure.value = messageOf(error);
+    });
+  }
+
+  /** Shows a refusal. Resolves to whether the action went through. */
+  async attempt(action: Promise<unknown>): Promise<boolean> {
+    this.error.value = undefined;
+    try {
+      await action;
+      return true;
+    } catch (error) {
+      this.error.value = messageOf(error);
+      return false;
+    }
+  }
+
+  /** Sends a command for a button, leaving the composer alone. */
+  command(text: string): Promise<boolean> {
+    return this.attempt(this.api.send(text).then(({ receipt }) => this.view.acknowledge(receipt)));
+  }
+
+  /** Shows a run's timeline, or else the latest's. */
+  showRun(runId: string | undefined): void {
+    this.shownRun.value = runId;
+    revealActivity();
+  }
+
+  #changed(change: ViewChange): void {
+    const { view } = this;
+    this.rows.note(change);
+    // A hidden tab gets no frames, but its title should still tell of an approval.
+    batch(() => {
+      this.status.value = view.status;
+      this.waiting.value = view.waiting;
+      this.recallable.value = view.recallable;
+      this.#announce(change.rows.flatMap((position) => view.rows[position] ?? []));
+    });
+    this.#frame ??= requestAnimationFrame(() => this.#draw());
+  }
+
+  /** Deltas can come far faster than frames. */
+  #draw(): void {
+    this.#frame = undefined;
+    batch(() => {
+      this.rows.draw();
+      this.jobs.value = this.view.jobs;
+      this.hasOlder.value = this.view.hasOlder;
+    });
+  }
+
+  #announce(changed: readonly Row[]): void {
+    const fresh = changed.filter(({ key }) => !this.#announced.has(key));
+    for (const { key } of fresh) this.#announced.add(key);
+    const text = fresh.flatMap((row) => announcementOf(row) ?? []).join(" ");
+    if (text) this.announcement.value = text;
+  }
+}

@@ -1,0 +1,20 @@
+/** Browser storage can be turned off or full. The page then works on, and only forgets more. */
+type Area = "localStorage" | "sessionStorage";
+
+export function recall(area: Area, name: string): string | undefined {
+  try {
+    return window[area].getItem(`coxswain:${name}`) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** An empty value removes the item. */
+export function remember(area: Area, name: string, value: string | undefined): void {
+  try {
+    if (value) window[area].setItem(`coxswain:${name}`, value);
+    else window[area].removeItem(`coxswain:${name}`);
+  } catch {
+    // See above.
+  }
+}
