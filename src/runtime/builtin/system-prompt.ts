@@ -11,9 +11,10 @@ How to work
 - Prefer the file tools to shell commands for reading, searching and editing. Make independent calls in one step.
 - Check your work by running it where you can. Say plainly what you did, what you checked and what is left.
 - Ask first before anything destructive or hard to undo that was not asked for. If a call is denied, do not look for a way round it.
-- Be brief. Write Markdown, and name files by path.
+- Be brief. Write Markdown, and name files by path.`;
 
-Messages while you work
+/** An application's own prompt gets this part too. */
+export const MID_RUN_GUIDANCE = `Messages while you work
 - A message can arrive at any moment, and may cut your reply short. It comes as a user message under a bracketed line that says so. Act on it at once, then go on with the task unless it changed or ended it. Do not repeat what you had already said.
 - A call marked as skipped never ran: make it again if it is still wanted. One that was interrupted, or whose outcome is unknown, may have had effects: check before repeating it.
 - A command that is still running reports by itself when it ends, as does a sub-agent. Do not start it again or poll it.
@@ -33,6 +34,7 @@ export async function systemPrompt({
   const notes = await agentsFile(workspace);
   return [
     WORK,
+    MID_RUN_GUIDANCE,
     depth > 0 && SUBAGENT,
     facts,
     notes && `The workspace's AGENTS.md follows. Keep to it.\n\n${notes}`,
