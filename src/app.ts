@@ -1,0 +1,202 @@
+/** The only place that picks concrete parts: which store, runtime and tools, and what listens. */
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { Closers } from "./app/closing.ts";
+import type { LoadedConfig } from "./app/config/load.ts";
+import { openLog } from "./app/log.ts";
+import { databaseFile, defaultConfigFile, gatewayFolder, workspacesFolder } from "./app/paths.ts";
+import { newToken, savedToken, secretsIn } from "./app/secrets.ts";
+import {
+  existingWorkspace,
+  type Listener,
+  policyOf,
+  privateListener,
+  publicListener,
+} from "./app/settings.ts";
+import type { Claim, Owner } from "./app/state-folder.ts";
+import { chosenTools } from "./app/tool-policy.ts";
+import { VERSION } from "./app/version.ts";
+import type { EngineOptions } from "./engine/options.ts";
+import { SYSTEM_CLOCK } from "./engine/ports/clock.ts";
+import type { Log } from "./engine/ports/log.ts";
+import type { Store } from "./engine/ports/store.ts";
+import { createService, type Service } from "./engine/service.ts";
+import type { Gateway } from "./gateway/index.ts";
+import { CoxswainError } from "./protocol/refusal.ts";
+import {
+  type BuiltinRuntime,
+  createRuntime,
+  KEY_VARIABLES,
+  providersFromEnvironment,
+  type RuntimeOptions,
+} from "./runtime/builtin/index.ts";
+import { openSqliteStore } from "./store/sqlite/index.ts";
+import { createTools, type ToolsOptions } from "./tools/index.ts";
+
+/** Long enough for the first client to connect before a provider's package is loaded. */
+const WARM_UP_DELAY_MS = 50;
+
+export interface Models {
+  runtime: BuiltinRuntime;
+  /** The default, as `provider/model`. Undefined if nothing names one. */
+  model: string | undefined;
+  /** Why the default cannot be used, and what to do about it. */
+  problem?: string;
+}
+
+export function openModels({ config, env }: LoadedConfig, chosen?: string, extra?: RuntimeOptions): Models {
+  const { providers, defaultModel } = providersFromEnvironment(env, config.models.providers);
+  const runtime = createRuntime({ providers, stallTimeoutMs: config.limits.stallTimeoutMs, ...extra });
+  const model = chosen ?? config.agents.defaults.model.primary ?? defaultModel;
+  if (model === undefined) return { runtime, model };
+  const found = runtime.resolveModel(model);
+  return found.ok ? { runtime, model: found.model } : { runtime, model, problem: found.message };
+}
+
+export interface EngineParts extends Omit<EngineOptions, "store" | "tools" | "clock"> {
+  /** A SQLite file or `:memory:`, and the shared database that takes its place if there is one. */
+  store: { file: string; url?: string };
+  tools: ToolsOptions;
+}
+
+/** An engine that has not been started. */
+export async function openEngine(
+  parts: EngineParts,
+  closers: Closers,
+): Promise<{ service: Service; store: Store }> {
+  const store = await openStore(parts.store);
+  closers.add(() => store.close());
+  const tools = createTools({ ...parts.tools, limits: parts.policy.limits, notes: store, log: parts.log });
+  closers.add(() => tools.close());
+  const service = createService({ ...parts, store, tools, clock: SYSTEM_CLOCK });
+  closers.add(() => service.close());
+  return { service, store };
+}
+
+function openStore({ file, url }: EngineParts["store"]): Promise<Store> {
+  if (url === undefined) return openSqliteStore(file);
+  throw new CoxswainError(
+    "invalid",
+    "This build stores sessions in SQLite only. Remove store.url from the config.",
+  );
+}
+
+export async function listen(
+  service: Service,
+  listener: Listener,
+  log: Log,
+  closers: Closers,
+): Promise<Gateway> {
+  const { startGateway } = await import("./gateway/index.ts");
+  // In the build, every chunk lies beside the web folder.
+  const webRoot = fileURLToPath(new URL("web", import.meta.url));
+  const gateway = await startGateway({ ...listener, service, log, webRoot, version: VERSION });
+  // Clients are let go first, so that they resend to the next process what this one would refuse.
+  // The engine does not wait for their goodbyes.
+  closers.add(() => Promise.all([gateway.close(), service.close()]));
+  return gateway;
+}
+
+export interface AppOptions {
+  role: Owner["role"];
+  loaded: LoadedConfig;
+  models: Models;
+  workspace: string;
+  /** Where the database, the log and jobs' output go, if not in the claimed folder. */
+  dataFolder?: string;
+  /** A gateway's, in place of the config's. */
+  port?: number;
+  token?: string;
+  /** The session that a local chat opens. */
+  sessionKey?: string;
+}
+
+export interface App {
+  service: Service;
+  owner: Owner;
+  /** Where a gateway's clients connect. */
+  url: string;
+  close(): Promise<void>;
+}
+
+/** Runs the engine on a claimed state folder. Closing it releases the claim, and so does a failure to start. */
+export function startApp(claim: Claim, options: AppOptions): Promise<App> {
+  const { role, loaded, models, sessionKey } = options;
+  const { config } = loaded;
+  const closers = new Closers();
+  closers.add(claim.release);
+
+  return closers.guard(async () => {
+    const token =
+      role === "local"
+        ? newToken()
+        : (options.token ?? config.gateway.auth.token ?? savedToken(claim.folder));
+    const parts = partsOf(options.dataFolder ?? claim.folder, options, [token], closers);
+    const { service } = await openEngine(parts, closers);
+
+    const open = (listener: Listener): Promise<Gateway> => listen(service, listener, parts.log, closers);
+    const served = role === "gateway" ? await open(publicListener(config, token, options.port)) : undefined;
+    // A certificate is for the gateway's public name, so other processes here could not verify it.
+    const local = served && !config.gateway.tls ? served : await open(privateListener(config, token));
+
+    // Only now, so that a port in use ends the start before any run has resumed.
+    await service.start();
+    const owner = { role, pid: process.pid, url: local.url, token, sessionKey };
+    claim.announce(owner);
+    closers.add(claim.withdraw);
+    closers.add(SYSTEM_CLOCK.after(WARM_UP_DELAY_MS, () => void models.runtime.warm(models.model)));
+    return { service, owner, url: (served ?? local).url, close: closers.close };
+  });
+}
+
+/** A stopped engine's sessions, to read or delete. Nothing listens, and no run is taken up. */
+export function openStored(claim: Claim, options: AppOptions): Promise<Pick<App, "service" | "close">> {
+  const closers = new Closers();
+  closers.add(claim.release);
+  return closers.guard(async () => {
+    const { service } = await openEngine(partsOf(claim.folder, options, [], closers), closers);
+    return { service, close: closers.close };
+  });
+}
+
+/** Safe while another process is writing to the database. */
+export async function backUp(stateFolder: string, to: string): Promise<void> {
+  const store = await openSqliteStore(databaseFile(stateFolder));
+  await store.backup(to).finally(() => store.close());
+}
+
+/** Rejects if the database is damaged or from a newer version. */
+export async function checkDatabase(stateFolder: string): Promise<void> {
+  await (await openSqliteStore(databaseFile(stateFolder))).close();
+}
+
+function partsOf(folder: string, options: AppOptions, tokens: string[], closers: Closers): EngineParts {
+  const { role, loaded, models, workspace } = options;
+  const { config, env } = loaded;
+  const keys = [...KEY_VARIABLES, "COXSWAIN_GATEWAY_TOKEN"].flatMap((name) => env[name]?.trim() || []);
+  const secrets = [...tokens, ...keys, ...secretsIn(config)];
+
+  // A chat has the terminal to itself, so its log goes to a file.
+  const logFile = config.logging.file ?? (role === "local" ? join(folder, "coxswain.log") : undefined);
+  const log = openLog({ ...config.logging, file: logFile }, secrets);
+  closers.add(log.flush);
+
+  const { maxConcurrent, subagents } = config.agents.defaults;
+  return {
+    store: { file: databaseFile(folder), url: role === "gateway" ? config.store.url : undefined },
+    runtime: models.runtime,
+    tools: {
+      ...chosenTools(config),
+      exec: config.tools.exec,
+      stateDir: folder,
+      privatePaths: [gatewayFolder(), workspacesFolder(), config.gateway.tls?.keyPath ?? []].flat(),
+      guardedPaths: [loaded.file, defaultConfigFile()],
+      secrets,
+      env,
+    },
+    policy: policyOf(config, existingWorkspace(workspace), models.model),
+    maxConcurrent: { sessions: maxConcurrent, subagents: subagents.maxConcurrent },
+    onRestart: role === "gateway" ? "resume" : "pause",
+    log,
+  };
+}

@@ -1,0 +1,60 @@
+import { openSync } from "node:fs";
+import { dirname } from "node:path";
+import type { Logger } from "pino";
+import type { Log } from "../engine/ports/log.ts";
+import type { Config } from "../protocol/config.ts";
+import { CoxswainError } from "../protocol/refusal.ts";
+import { describeFault } from "./faults.ts";
+import { makePrivateFolder } from "./paths.ts";
+
+export interface AppLog extends Log {
+  /** Resolves once every line so far is written. */
+  flush(): Promise<void>;
+}
+
+const STANDARD_ERROR = 2;
+/** Shorter ones are placeholders such as `ollama`, and hiding those would only garble the lines. */
+const SHORTEST_SECRET = 8;
+
+/** JSON lines, to `file` or else standard error. Pino is loaded by the first line, off the start-up path. */
+export function openLog({ level, file }: Config["logging"], secrets: readonly string[]): AppLog {
+  const descriptor = file === undefined ? STANDARD_ERROR : openForAppending(file);
+  const hidden = secrets
+    .filter((secret) => secret.length >= SHORTEST_SECRET)
+    .map((secret) => JSON.stringify(secret).slice(1, -1));
+  const streamWrite = (line: string): string =>
+    hidden.reduce((text, secret) => text.replaceAll(secret, "[redacted]"), line);
+
+  let logger: Promise<Logger> | undefined;
+  const writer =
+    (severity: keyof Log): Log["info"] =>
+    (fields, message) => {
+      logger ??= import("pino").then(({ default: pino }) => {
+        // A full disk must not end the process by way of its log.
+        const destination = pino.destination({ fd: descriptor, sync: true }).on("error", () => {});
+        return pino({ level, base: { pid: process.pid }, hooks: { streamWrite } }, destination);
+      });
+      void logger.then((loaded) => loaded[severity](fields, message));
+    };
+
+  return {
+    info: writer("info"),
+    warn: writer("warn"),
+    error: writer("error"),
+    async flush() {
+      await logger;
+    },
+  };
+}
+
+function openForAppending(file: string): number {
+  makePrivateFolder(dirname(file));
+  try {
+    return openSync(file, "a", 0o600);
+  } catch (error) {
+    throw new CoxswainError(
+      "invalid",
+      `Cannot write the log ${file}: ${describeFault(error)}. Change logging.file.`,
+    );
+  }
+}

@@ -1,0 +1,32 @@
+import { randomBytes } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Config } from "../protocol/config.ts";
+import { descendants } from "./config/tree.ts";
+import { writePrivateFile } from "./paths.ts";
+
+const SECRET_NAME = /(key|token|secret|password|authorization)$/i;
+
+/** Every credential in the config. They are known by their keys' names, so that no new section can forget to list one. */
+export function secretsIn(config: Config): string[] {
+  return [...descendants(config)].flatMap(({ path, value }) => {
+    if (typeof value !== "string") return [];
+    if (SECRET_NAME.test(String(path.at(-1)))) return value.replace(/^(Bearer|Basic) +/i, "");
+    const password = URL.canParse(value) && new URL(value).password;
+    return password ? [value, password] : [];
+  });
+}
+
+export function newToken(): string {
+  return randomBytes(24).toString("base64url");
+}
+
+/** Made at the first start and then kept, so that links and clients outlast a restart. */
+export function savedToken(stateFolder: string): string {
+  const file = join(stateFolder, "token");
+  const saved = existsSync(file) && readFileSync(file, "utf8").trim();
+  if (saved) return saved;
+  const token = newToken();
+  writePrivateFile(file, `${token}\n`);
+  return token;
+}

@@ -1,0 +1,57 @@
+/** From the config to the options of each part. */
+import { readFileSync, realpathSync, statSync } from "node:fs";
+import { DEFAULT_POLICY, type Policy } from "../core/policy.ts";
+import type { GatewayOptions } from "../gateway/index.ts";
+import type { Config } from "../protocol/config.ts";
+import { CoxswainError } from "../protocol/refusal.ts";
+import { describeFault } from "./faults.ts";
+
+export function policyOf(config: Config, workspace: string, model: string | undefined): Policy {
+  return {
+    queue: { ...DEFAULT_POLICY.queue, ...config.messages.queue },
+    guestTools: config.tools.guest,
+    limits: config.limits,
+    model,
+    workspace,
+  };
+}
+
+export function existingWorkspace(folder: string): string {
+  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return realpathSync(folder);
+  throw new CoxswainError("invalid", `The workspace ${folder} is not a folder. Create it, or name another.`);
+}
+
+export type Listener = Omit<GatewayOptions, "service" | "version" | "webRoot" | "log">;
+
+const HOSTS: Record<string, string> = { loopback: "127.0.0.1", lan: "0.0.0.0" };
+
+/** The gateway's address and who may use it. `token` has every right. */
+export function publicListener({ gateway, limits }: Config, token: string, port = gateway.port): Listener {
+  const { bind, tls, auth, allowedHosts, allowedOrigins } = gateway;
+  const named = Object.entries(auth.tokens).map(([name, rights]) => ({ name, ...rights }));
+  return {
+    host: HOSTS[bind] ?? bind,
+    port,
+    tls: tls && { cert: readPem(tls.certPath, "certPath"), key: readPem(tls.keyPath, "keyPath") },
+    tokens: [{ name: "admin", token, scopes: ["admin"] }, ...named],
+    allowedHosts,
+    allowedOrigins,
+    limits,
+  };
+}
+
+/** For this user's other processes, which learn the port and the token from the state folder. */
+export function privateListener({ limits }: Config, token: string): Listener {
+  return { port: 0, tokens: [{ name: "admin", token, scopes: ["admin"] }], limits };
+}
+
+function readPem(file: string, key: string): Buffer {
+  try {
+    return readFileSync(file);
+  } catch (error) {
+    throw new CoxswainError(
+      "invalid",
+      `Cannot read ${file}: ${describeFault(error)}. Check gateway.tls.${key}.`,
+    );
+  }
+}

@@ -1,0 +1,129 @@
+/**
+ * One process owns a state folder. It holds an exclusive SQLite lock on a file there, which the
+ * operating system releases however the process ends, and it says in another file how to reach it.
+ */
+import { chmodSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { CoxswainError, messageOf } from "../protocol/refusal.ts";
+import { openDatabase } from "../store/sqlite/driver.ts";
+import { makePrivateFolder, writePrivateFile } from "./paths.ts";
+
+export interface Owner {
+  role: "gateway" | "local";
+  pid: number;
+  url: string;
+  token: string;
+  /** The session that a local chat opened. */
+  sessionKey?: string;
+}
+
+export interface Claim {
+  folder: string;
+  announce(owner: Owner): void;
+  /** Takes the announcement back and keeps the lock, so that others wait while this process closes. */
+  withdraw(): void;
+  release(): void;
+}
+
+/** Long enough to outlast a process that is only looking. */
+const CLAIM_TIMEOUT_MS = 100;
+const ANNOUNCEMENT_TIMEOUT_MS = 15_000;
+const RETRY_MS = 20;
+
+const lockFile = (folder: string): string => join(folder, "owner.lock");
+const endpointFile = (folder: string): string => join(folder, "endpoint.json");
+
+/** Undefined if another process has the folder. */
+export async function claimFolder(folder: string): Promise<Claim | undefined> {
+  makePrivateFolder(folder);
+  const release = await lock(
+    folder,
+    `PRAGMA busy_timeout = ${CLAIM_TIMEOUT_MS}; PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE`,
+  );
+  if (!release) return undefined;
+  // Not by opening it: closing any descriptor of a file drops the process's locks on it.
+  chmodSync(lockFile(folder), 0o600);
+
+  const withdraw = (): void => rmSync(endpointFile(folder), { force: true });
+  withdraw();
+  return {
+    folder,
+    announce: (owner) => writePrivateFile(endpointFile(folder), `${JSON.stringify(owner)}\n`),
+    withdraw,
+    release() {
+      withdraw();
+      release();
+    },
+  };
+}
+
+/** The process that has the folder, if one does. It waits for one that is starting or closing. */
+export async function findOwner(folder: string): Promise<Owner | undefined> {
+  const deadline = Date.now() + ANNOUNCEMENT_TIMEOUT_MS;
+  while (await isClaimed(folder)) {
+    const owner = readOwner(folder);
+    if (owner) return owner;
+    if (Date.now() > deadline) {
+      throw new CoxswainError(
+        "busy",
+        `Another process is using ${folder} and takes no connections. End it, or choose another --state-dir.`,
+      );
+    }
+    await delay(RETRY_MS);
+  }
+  return undefined;
+}
+
+export async function claimOrFindOwner(folder: string): Promise<Claim | Owner> {
+  for (;;) {
+    const found = (await findOwner(folder)) ?? (await claimFolder(folder));
+    if (found) return found;
+  }
+}
+
+export function isClaim(found: Claim | Owner): found is Claim {
+  return "release" in found;
+}
+
+export function describeOwner({ role, pid, url }: Owner): string {
+  return role === "gateway" ? `the gateway at ${url} (process ${pid})` : `a local chat (process ${pid})`;
+}
+
+/** An endpoint file proves nothing, since a killed process leaves its own behind. */
+async function isClaimed(folder: string): Promise<boolean> {
+  if (!existsSync(lockFile(folder))) return false;
+  const release = await lock(folder, "PRAGMA schema_version");
+  release?.();
+  return !release;
+}
+
+function readOwner(folder: string): Owner | undefined {
+  try {
+    return JSON.parse(readFileSync(endpointFile(folder), "utf8"));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The collector would close a database that nothing refers to, and so release its lock. */
+const held = new Set<object>();
+
+/** Runs `sql` on the lock file and keeps whatever lock that took. Undefined if the file is locked. */
+async function lock(folder: string, sql: string): Promise<(() => void) | undefined> {
+  let database: Awaited<ReturnType<typeof openDatabase>> | undefined;
+  try {
+    const opened = await openDatabase(lockFile(folder));
+    database = opened;
+    opened.exec(sql);
+    held.add(opened);
+    return () => held.delete(opened) && opened.close();
+  } catch (error) {
+    database?.close();
+    if (messageOf(error).includes("database is locked")) return undefined;
+    throw new CoxswainError(
+      "unavailable",
+      `Cannot lock ${lockFile(folder)}: ${messageOf(error)}. Make the folder writable, or choose another with --state-dir.`,
+    );
+  }
+}

@@ -1,0 +1,61 @@
+/** From `tools.profile`, `allow`, `alsoAllow` and `deny`, which mean what they do in OpenClaw, to the tools on offer. */
+import picomatch from "picomatch";
+import type { Config } from "../protocol/config.ts";
+import type { McpServerOptions, ToolsOptions } from "../tools/index.ts";
+
+const READING = ["read", "ls", "glob", "grep"];
+const FILES = [...READING, "write", "edit"];
+const RUNTIME = ["exec", "process"];
+const SESSIONS = ["sessions_spawn", "sessions_send", "sessions_yield"];
+const MCP = ["mcp__*"];
+
+const GROUPS = new Map([
+  // Whoever is denied `read` does not expect `grep` to show the same files.
+  ["read", READING],
+  ["bash", ["exec"]],
+  ["group:fs", FILES],
+  ["group:runtime", RUNTIME],
+  ["group:sessions", SESSIONS],
+  ["group:openclaw", SESSIONS],
+  ["group:plugins", MCP],
+  ["bundle-mcp", MCP],
+]);
+
+const PROFILES = { full: ["*"], coding: ["*"], messaging: [...SESSIONS, ...MCP], minimal: [] };
+
+/** OpenClaw calls an MCP tool `server__tool`, where we have `mcp__server__tool`. */
+function expand(names: readonly string[]): string[] {
+  return names.flatMap((name) => GROUPS.get(name.toLowerCase()) ?? [name, `mcp__${name}`]);
+}
+
+export function chosenTools({ tools, mcp }: Config): Pick<ToolsOptions, "builtin" | "deny" | "mcpServers"> {
+  const lists = [expand([...PROFILES[tools.profile], ...tools.alsoAllow])];
+  if (tools.allow.length > 0) lists.push(expand(tools.allow));
+  const isAllowed = (name: string): boolean => lists.every((list) => matches(name, list));
+  const deny = expand(tools.deny);
+
+  return {
+    builtin: [...FILES, ...RUNTIME, ...SESSIONS].filter((name) => isAllowed(name) && !matches(name, deny)),
+    deny,
+    // A server's tools are unknown until it starts, so an allow-list admits all of them or none.
+    mcpServers: Object.fromEntries(
+      Object.entries(mcp.servers).flatMap(([name, server]) => {
+        const options = server.enabled && isAllowed(`mcp__${name}__*`) && serverOptions(server);
+        return options ? [[name, options]] : [];
+      }),
+    ),
+  };
+}
+
+function matches(name: string, patterns: string[]): boolean {
+  return patterns.includes("*") || picomatch.isMatch(name, patterns, { nocase: true, nonegate: true });
+}
+
+function serverOptions({
+  command,
+  url,
+  ...rest
+}: Config["mcp"]["servers"][string]): McpServerOptions | undefined {
+  if (command !== undefined) return { ...rest, command };
+  return url === undefined ? undefined : { ...rest, url };
+}

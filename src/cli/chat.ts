@@ -1,0 +1,63 @@
+import type { Reached } from "../app/local.ts";
+import { describeOwner } from "../app/state-folder.ts";
+import { createClient } from "../client/client.ts";
+import { DEFAULT_SESSION_KEY } from "../protocol/api.ts";
+import { type ChatOptions, runLineChat, runTui } from "../tui/index.ts";
+import type { Flags } from "./flags.ts";
+import { ensureHarness, harnessSessionKey, useModel } from "./session-setup.ts";
+import { quitSignal } from "./signals.ts";
+import { reachRunning, sessionKeyOf } from "./target.ts";
+
+export interface Opened {
+  reached: Reached;
+  /** Lines to show first. */
+  banner: (string | undefined)[];
+  firstMessage?: string;
+}
+
+const onTerminal = process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb";
+
+export async function chat(words: string[], given: Flags): Promise<void> {
+  const flags = given.acp === undefined ? given : { ...given, session: harnessSessionKey(given.acp) };
+  const { reached, banner, firstMessage } = await open(flags);
+  const signal = quitSignal();
+  try {
+    const client = createClient(reached.connection);
+    const sessionKey = flags.local ? (flags.session ?? DEFAULT_SESSION_KEY) : sessionKeyOf(flags, reached);
+    if (flags.acp !== undefined) await ensureHarness(client, flags.acp);
+    await useModel(client.session(sessionKey), flags.model);
+
+    const attached = flags.local && reached.owner && `Attached to ${describeOwner(reached.owner)}.`;
+    const options: ChatOptions = {
+      client,
+      sessionKey,
+      link: reached.remote,
+      banner: [...banner, attached].filter(Boolean).join("\n") || undefined,
+      firstMessage: words.join(" ") || firstMessage,
+      signal,
+    };
+    if (onTerminal) await runTui({ ...options, offerLastSession: flags.session === undefined });
+    else if (!(await runLineChat(options)).ok) process.exitCode = 1;
+  } finally {
+    await reached.close();
+  }
+}
+
+async function open(flags: Flags): Promise<Opened> {
+  if (flags.demo) return (await import("./demo.ts")).openDemo(flags);
+  if (!flags.local) return { reached: await reachRunning(flags), banner: [] };
+
+  const { HOW_TO_SET_A_MODEL, reachLocal, readLocalSetup } = await import("./embedded.ts");
+  let setup = await readLocalSetup(flags);
+  const lacksModel = (): boolean => !setup.isUsable && setup.models.model === undefined;
+  if (lacksModel() && onTerminal && !setup.loaded.exists) {
+    await (await import("./first-run.ts")).firstRun(setup.loaded);
+    setup = await readLocalSetup(flags);
+  }
+  if (lacksModel()) {
+    const demo = await (await import("./demo.ts")).openDemo(flags);
+    return { ...demo, banner: [setup.loaded.notice, HOW_TO_SET_A_MODEL, ...demo.banner] };
+  }
+  const reached = await reachLocal(flags, setup, flags.session ?? DEFAULT_SESSION_KEY);
+  return { reached, banner: [setup.loaded.notice] };
+}

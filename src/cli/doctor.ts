@@ -1,0 +1,108 @@
+/** Each check prints one line, and one that fails says what to do. None changes anything. */
+import { once } from "node:events";
+import { existsSync, statSync } from "node:fs";
+import { createServer } from "node:net";
+import { delimiter, resolve } from "node:path";
+import { type LoadedConfig, loadConfig } from "../app/config/load.ts";
+import { describeFault } from "../app/faults.ts";
+import { checkModel } from "../app/model-check.ts";
+import { databaseFile } from "../app/paths.ts";
+import { secretsIn } from "../app/secrets.ts";
+import { existingWorkspace, publicListener } from "../app/settings.ts";
+import { describeOwner } from "../app/state-folder.ts";
+import { VERSION } from "../app/version.ts";
+import { checkDatabase, openModels } from "../app.ts";
+import { messageOf } from "../protocol/refusal.ts";
+import { HOW_TO_SET_A_MODEL } from "./embedded.ts";
+import type { Flags } from "./flags.ts";
+import { print } from "./output.ts";
+import { reachIfRunning, stateFolders } from "./target.ts";
+
+type Finding = [verdict: "ok" | "note" | "FAIL", text: string];
+
+export async function doctor(flags: Flags): Promise<void> {
+  await check("Coxswain", () => ["ok", `${VERSION} on Node ${process.versions.node}, ${process.platform}`]);
+  const loading = loadConfig(flags.config);
+  await check("Config", async () => config(await loading));
+  const loaded = await loading.catch(() => undefined);
+  if (loaded) await checkSettings(loaded, flags);
+
+  for (const folder of stateFolders(flags).filter((folder) => existsSync(databaseFile(folder)))) {
+    await check("State", () => state(folder));
+  }
+  await check("Running", () => running(flags, loaded));
+}
+
+async function checkSettings(loaded: LoadedConfig, flags: Flags): Promise<void> {
+  const { agents, mcp, acp } = loaded.config;
+  await check("Model", () => model(loaded, flags));
+  await check("Workspace", () => ["ok", existingWorkspace(agents.defaults.workspace ?? process.cwd())]);
+  for (const [name, { enabled, command }] of Object.entries(mcp.servers)) {
+    if (enabled && command) await check("MCP", () => program(command, `mcp.servers.${name}`));
+  }
+  for (const [name, { command }] of Object.entries(acp.agents)) {
+    await check("Harness", () => program(command, `acp.agents.${name}`));
+  }
+}
+
+async function check(subject: string, look: () => Finding | Promise<Finding>): Promise<void> {
+  const [verdict, text] = await (async () => look())().catch((error): Finding => ["FAIL", messageOf(error)]);
+  print(`${verdict.padEnd(5)} ${subject.padEnd(10)} ${text}`);
+  if (verdict === "FAIL") process.exitCode = 1;
+}
+
+function config({ config, file, exists, notice }: LoadedConfig): Finding {
+  if (!exists) return ["ok", `none at ${file}, so the defaults apply`];
+  if (secretsIn(config).length > 0 && isShared(file)) {
+    return ["note", `Other users can read ${file}. If it holds a key, run chmod 600 on it. ${notice ?? ""}`];
+  }
+  return notice ? ["note", notice] : ["ok", file];
+}
+
+async function model(loaded: LoadedConfig, flags: Flags): Promise<Finding> {
+  const { runtime, model, problem } = openModels(loaded, flags.model);
+  if (problem || model === undefined) return ["FAIL", problem ?? HOW_TO_SET_A_MODEL];
+  if (flags.offline) return ["ok", `${model}, not contacted`];
+  const fault = await checkModel(runtime, model);
+  return fault ? ["FAIL", fault] : ["ok", `${model} answered a test request`];
+}
+
+function program(command: string, key: string): Finding {
+  const folders = /[\\/]/.test(command) ? ["."] : (process.env.PATH ?? "").split(delimiter);
+  const endings = ["", ...(process.env.PATHEXT?.split(delimiter) ?? [])];
+  const found = folders
+    .flatMap((folder) => endings.map((ending) => resolve(folder, command + ending)))
+    .find(existsSync);
+  return found
+    ? ["ok", `${key}: ${found}`]
+    : ["FAIL", `${command} was not found. Install it, or correct ${key}.command.`];
+}
+
+async function state(folder: string): Promise<Finding> {
+  await checkDatabase(folder);
+  return isShared(folder) ? ["note", `Other users can list ${folder}. Run chmod 700 on it.`] : ["ok", folder];
+}
+
+async function running(flags: Flags, loaded: LoadedConfig | undefined): Promise<Finding> {
+  const reached = await reachIfRunning(flags);
+  await reached?.close();
+  if (reached) return ["ok", reached.owner ? describeOwner(reached.owner) : "the gateway took the token"];
+  if (!loaded) return ["ok", "nothing"];
+
+  const { host, port } = publicListener(loaded.config, "");
+  const server = createServer();
+  try {
+    await once(server.listen(port, host), "listening");
+    server.close();
+    return ["ok", `nothing, and port ${port} is free for a gateway`];
+  } catch (error) {
+    return [
+      "note",
+      `nothing. A gateway could not use port ${port} (${describeFault(error)}): give it a --port.`,
+    ];
+  }
+}
+
+function isShared(path: string): boolean {
+  return process.platform !== "win32" && (statSync(path).mode & 0o077) !== 0;
+}

@@ -1,0 +1,26 @@
+import type { QueueMode } from "../protocol/queue.ts";
+
+/** Every command's options. `program.ts` says which command takes which. */
+export interface Flags {
+  config?: string;
+  stateDir?: string;
+  session?: string;
+  url?: string;
+  token?: string;
+  model?: string;
+  local?: boolean;
+  json?: boolean;
+  demo?: boolean;
+  acp?: string;
+  port?: number;
+  attach?: string[];
+  mode?: QueueMode;
+  id?: string;
+  limit?: number;
+  offline?: boolean;
+}
+
+/** From `--token`, or else the environment. */
+export function givenToken({ token }: Flags): string | undefined {
+  return (token ?? process.env.COXSWAIN_GATEWAY_TOKEN)?.trim() || undefined;
+}

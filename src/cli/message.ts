@@ -1,0 +1,62 @@
+/** The text and the files that `send` and `steer` were given. */
+import { createReadStream } from "node:fs";
+import { basename } from "node:path";
+import type { Readable } from "node:stream";
+import { describeFault } from "../app/faults.ts";
+import { resolvePath } from "../app/paths.ts";
+import type { Upload } from "../protocol/params.ts";
+import { CoxswainError } from "../protocol/refusal.ts";
+
+/** The engine applies the configured limits. This one only keeps an endless input from filling memory. */
+const MOST_BYTES = 64 * 1024 * 1024;
+
+export async function readMessage(
+  words: readonly string[],
+  files: readonly string[] = [],
+): Promise<{ text: string; attachments: Upload[] | undefined }> {
+  const attachments = await Promise.all(files.map(readAttachment));
+  const given = words.join(" ");
+  const fromInput = given === "-" || (words.length === 0 && !process.stdin.isTTY);
+  const text = fromInput ? await readInput() : given;
+  if (text.trim() === "" && attachments.length === 0) {
+    throw new CoxswainError(
+      "invalid",
+      "There is nothing to send. Give the text as an argument, or pipe it in.",
+    );
+  }
+  return { text, attachments: attachments.length > 0 ? attachments : undefined };
+}
+
+async function readInput(): Promise<string> {
+  const bytes = await readAll(process.stdin, "Standard input", "limits.maxTextBytes");
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes).trimEnd();
+  } catch {
+    throw new CoxswainError(
+      "invalid",
+      "Standard input is not UTF-8 text. Convert it, or use --attach for an image.",
+    );
+  }
+}
+
+async function readAttachment(file: string): Promise<Upload> {
+  try {
+    const bytes = await readAll(createReadStream(resolvePath(file)), file, "limits.maxAttachmentBytes");
+    return { fileName: basename(file), content: bytes.toString("base64") };
+  } catch (error) {
+    if (error instanceof CoxswainError) throw error;
+    throw new CoxswainError("invalid", `Cannot attach ${file}: ${describeFault(error)}. Check the path.`);
+  }
+}
+
+async function readAll(stream: Readable, what: string, limit: string): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of stream) {
+    bytes += chunk.length;
+    if (bytes > MOST_BYTES)
+      throw new CoxswainError("limit", `${what} is too large (${limit}). Send a part of it.`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}

@@ -1,0 +1,30 @@
+/** Results go to standard output, and everything else to standard error. */
+import { neutralize } from "../tui/neutralize.ts";
+
+/** A pipe or a file gets the text exactly. A terminal gets nothing that it would obey. */
+export function write(text: string): void {
+  process.stdout.write(process.stdout.isTTY ? neutralize(text) : text);
+}
+
+export function print(line: string): void {
+  write(`${line}\n`);
+}
+
+export function printJson(value: unknown): void {
+  print(JSON.stringify(value));
+}
+
+export function remark(line: string): void {
+  process.stderr.write(`${neutralize(line)}\n`);
+}
+
+export function printTable(rows: readonly (readonly string[])[]): void {
+  const widths: number[] = [];
+  for (const row of rows) {
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, cell.length);
+  }
+  for (const row of rows) {
+    const cells = row.map((cell, column) => cell.padEnd(widths[column] ?? 0));
+    print(cells.join("  ").trimEnd());
+  }
+}

@@ -1,0 +1,37 @@
+import { createClient } from "../client/client.ts";
+import { describeReceipt, isOpen } from "../protocol/receipt.ts";
+import { CoxswainError } from "../protocol/refusal.ts";
+import type { Flags } from "./flags.ts";
+import { readMessage } from "./message.ts";
+import { print, printJson } from "./output.ts";
+import { reachRunning, sessionKeyOf } from "./target.ts";
+
+/** A steer waits for a pause, or for a tool that cannot be detached. The shell should not. */
+const DELIVERY_WAIT_MS = 3000;
+const ACKNOWLEDGEMENT_WAIT_MS = 30_000;
+
+export async function steer(words: string[], flags: Flags): Promise<void> {
+  const { text, attachments } = await readMessage(words, flags.attach);
+  const reached = await reachRunning(flags);
+  try {
+    const session = createClient(reached.connection).session(sessionKeyOf(flags, reached));
+    const id = flags.id ?? crypto.randomUUID();
+    const sent = await Promise.race([session.steer(text, { id, attachments }), unacknowledged(id)]);
+    const receipt = await sent
+      .delivered({ signal: AbortSignal.timeout(DELIVERY_WAIT_MS) })
+      .catch(() => session.receipt(id));
+
+    if (flags.json) printJson({ sessionKey: session.key, receipt });
+    else print(describeReceipt(receipt));
+    if (!isOpen(receipt) && receipt.deliveredAt === undefined) process.exitCode = 1;
+  } finally {
+    await reached.close();
+  }
+}
+
+function unacknowledged(id: string): Promise<never> {
+  const message = `The steer was not acknowledged. Send it again with --id ${id}, and it will count only once.`;
+  return new Promise((_, reject) => {
+    setTimeout(() => reject(new CoxswainError("unavailable", message)), ACKNOWLEDGEMENT_WAIT_MS).unref();
+  });
+}
