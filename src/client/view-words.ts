@@ -73,7 +73,10 @@ const WAITS: Record<QueueMode, (activity: Activity) => string> = {
 /** Such as `waiting for the tool to finish`, and why if that is not what was asked for. */
 export function waitingLabel(receipt: Receipt, { run, pause }: SessionStatus): string {
   if (receipt.state === "offered") return "offered to the harness";
-  const next = run ? WAITS[receipt.handling.mode](run.activity) : "its run to start";
+  const passedOver = receipt.reason === "not-steerable" || receipt.reason === "declined";
+  const next = run
+    ? WAITS[passedOver ? "followup" : receipt.handling.mode](run.activity)
+    : "its run to start";
   const why = receipt.reason ? ` (${REASONS[receipt.reason]})` : "";
   return `waiting for ${pause ? "/resume" : next}${why}`;
 }

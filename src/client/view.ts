@@ -6,10 +6,11 @@
  *     await view.open();
  */
 import type { Connection } from "../protocol/api.ts";
+import type { Entry } from "../protocol/entry.ts";
 import type { Aside, SessionEvent, Update } from "../protocol/events.ts";
 import type { InputState, Receipt } from "../protocol/receipt.ts";
 import type { JobStatus, RunningCall, SessionStatus } from "../protocol/status.ts";
-import type { CallRow, Row } from "./view-rows.ts";
+import { type CallRow, inputKey, type Row } from "./view-rows.ts";
 import { Streams } from "./view-streams.ts";
 import { Transcript } from "./view-transcript.ts";
 import { waitingLabel } from "./view-words.ts";
@@ -49,7 +50,7 @@ export class SessionView {
   status: SessionStatus | undefined;
   /** Drawn after `rows`: the streaming reply, and a harness's calls that have no entry yet. */
   live: readonly Row[] = [];
-  /** By rank. */
+  /** By rank, and then any that are on offer to a harness. */
   waiting: readonly WaitingInput[] = [];
   /** Messages that may never have reached the model, oldest first, until they are dismissed. */
   recallable: readonly Receipt[] = [];
@@ -143,23 +144,33 @@ export class SessionView {
     this.status = status;
     // A command comes before what it caused, such as `/stop` before the run's end.
     for (const receipt of receipts) this.#addCommand(receipt);
-    for (const entry of entries) this.#transcript.add(entry);
+    for (const entry of entries) this.#addEntry(entry);
     for (const receipt of receipts) if (receipt.kind !== "command") this.#setReceipt(receipt);
     this.#streams.settle(entries, status);
     this.#drawWaiting(status);
   }
 
+  /** A harness's steer enters the transcript while it is still `offered`, with no new receipt. */
+  #addEntry(entry: Entry): void {
+    this.#transcript.add(entry);
+    const queued = entry.type === "input" && this.#queued.get(entry.inputId);
+    if (queued) this.#setReceipt(queued);
+  }
+
   #setReceipt(receipt: Receipt): void {
     this.#transcript.setReceipt(receipt);
-    if (QUEUED.includes(receipt.state)) this.#queued.set(receipt.id, receipt);
+    const hasRow = this.#transcript.get(inputKey(receipt.id)) !== undefined;
+    if (QUEUED.includes(receipt.state) && !hasRow) this.#queued.set(receipt.id, receipt);
     else this.#queued.delete(receipt.id);
     if (receipt.kind === "message" && RECALLABLE.includes(receipt.state)) {
       this.recallable = [...this.recallable.filter(({ id }) => id !== receipt.id), receipt];
     }
   }
 
-  /** A command from a chat is answered there. */
-  #addCommand({ id, kind, route, text: command, reply: text, acceptedAt: at }: Receipt): void {
+  /** A command from a chat is answered there. `/btw` has no reply, and holds a place for its aside. */
+  #addCommand(receipt: Receipt): void {
+    const { id, kind, route, text: command, acceptedAt: at } = receipt;
+    const text = receipt.reply || (receipt.command === "btw" ? "Asking…" : "");
     if (kind !== "command" || route || !text) return;
     const key = `command:${id}`;
     const shown = this.#transcript.get(key);
@@ -176,7 +187,7 @@ export class SessionView {
   #drawWaiting(status: SessionStatus): void {
     const before = new Map(this.waiting.map((input) => [input.receipt, input]));
     const waiting = [...this.#queued.values()]
-      .sort((a, b) => a.rank - b.rank)
+      .sort((a, b) => QUEUED.indexOf(a.state) - QUEUED.indexOf(b.state) || a.rank - b.rank)
       .map((receipt, index) => {
         const label = waitingLabel(receipt, status);
         const input = { receipt, position: index + 1, label, editable: receipt.state === "waiting" };

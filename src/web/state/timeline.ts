@@ -1,6 +1,6 @@
 /** A run as spans of time, worked out from its rows alone. */
 import { CALL_LABELS, type CallRow, type InputRow, type Row, senderLabel } from "../../client/view.ts";
-import { formatDuration } from "../../protocol/receipt.ts";
+import { describeReceipt, formatDuration } from "../../protocol/receipt.ts";
 import type { SessionStatus } from "../../protocol/status.ts";
 
 export interface Span {
@@ -67,15 +67,12 @@ function inputSpan(row: InputRow): Span {
   if (kind !== "message") return { key, kind: "event", label: senderLabel(row), from: at, to: at };
   if (!midRun) return { key, kind: "prompt", label, from: at, to: at };
   const from = receipt?.acceptedAt ?? at;
-  const to = receipt?.deliveredAt ?? at;
-  return {
-    key,
-    kind: "steer",
-    label,
-    note: `landed in step ${step} after ${formatDuration(to - from)}`,
-    from,
-    to,
-  };
+  const to = receipt?.deliveredAt;
+  const note =
+    to === undefined
+      ? receipt && describeReceipt(receipt)
+      : `landed in step ${step} after ${formatDuration(to - from)}`;
+  return { key, kind: "steer", label, note, from, to: to ?? at };
 }
 
 function callSpan({ key, name, title, state, endedAt }: CallRow, from: number): Span {

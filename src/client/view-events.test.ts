@@ -1,0 +1,121 @@
+/** Orders of events that a real engine produces only in a race. `view.test.ts` has the ordinary ones. */
+import { describe, expect, it } from "vitest";
+import { SessionView } from "./view.ts";
+
+const running = (run = {}) => ({
+  jobs: [],
+  run: { id: "r", step: 1, activity: "replying", calls: [], ...run },
+});
+const reply = (seq, attempt, ...parts) => ({
+  type: "reply",
+  seq,
+  at: 0,
+  runId: "r",
+  step: 1,
+  attempt,
+  parts,
+});
+const steer = (state, more) => ({
+  id: "s",
+  kind: "message",
+  state,
+  text: "left",
+  rank: 1,
+  handling: { mode: "steer" },
+  ...more,
+});
+const input = (seq) => ({ type: "input", seq, at: 0, inputId: "s", text: "left" });
+
+function watched(call?) {
+  const view = new SessionView({ call }, "s");
+  const update = (more = {}) =>
+    view.apply({ type: "update", entries: [], receipts: [], status: running(), ...more });
+  const delta = (attempt, offset, text, stream = "text") =>
+    view.apply({ type: "delta", runId: "r", attempt, stream, offset, text });
+  update({ snapshot: true });
+  return { view, update, delta, draft: () => view.live.map((row) => row.text) };
+}
+
+describe("the draft", () => {
+  it("is replaced by its reply, and a late delta does not bring it back", () => {
+    const { view, update, delta, draft } = watched();
+    delta(1, 0, "Hel");
+    update({ entries: [reply(1, 1, { type: "text", text: "Hello" })] });
+    delta(1, 3, "lo");
+    expect(draft()).toEqual([]);
+    expect(view.rows).toMatchObject([{ text: "Hello" }]);
+  });
+
+  it("gives way to a newer attempt", () => {
+    const { delta, draft } = watched();
+    delta(1, 0, "first");
+    delta(2, 0, "second");
+    delta(1, 5, " late");
+    expect(draft()).toEqual(["second"]);
+  });
+
+  it.each([
+    ["a retry", running({ activity: "backoff" })],
+    ["the run's end", { jobs: [] }],
+    ["the next run", running({ id: "next" })],
+  ])("is voided by %s", (_, status) => {
+    const { update, delta, draft } = watched();
+    delta(1, 0, "half");
+    update({ status });
+    delta(1, 4, " more");
+    expect(draft()).toEqual([]);
+  });
+
+  it("doubles nothing when its stream is sent again", () => {
+    const { delta, draft } = watched();
+    delta(1, 0, "one ");
+    delta(1, 0, "one two");
+    expect(draft()).toEqual(["one two"]);
+  });
+});
+
+it("keeps a bounded tail of live output, and never joins it across a gap", () => {
+  const { view, update, delta } = watched();
+  update({
+    entries: [reply(1, 1, { type: "call", id: "c", name: "exec", args: {} })],
+    status: running({ calls: [{ callId: "c", attempt: 2, title: "yes" }] }),
+  });
+  delta(2, 0, "y".repeat(100_000), "output");
+  expect(view.rows[0].output).toHaveLength(16_000);
+  delta(2, 900_000, "end", "output");
+  expect(view.rows).toMatchObject([{ state: "active", title: "yes", output: "end" }]);
+});
+
+it("shows a steer once when a harness has taken it without evidence, and offers it back if none comes", () => {
+  const { view, update } = watched();
+  update({ receipts: [steer("offered")] });
+  expect(view.waiting).toMatchObject([{ label: "offered to the harness", editable: false }]);
+  update({ entries: [input(1)] });
+  expect(view.waiting).toEqual([]);
+  expect(view.rows).toMatchObject([{ receipt: { state: "offered" } }]);
+  update({ receipts: [steer("unconfirmed")] });
+  expect(view.recallable).toMatchObject([{ text: "left" }]);
+});
+
+describe("an older page in flight", () => {
+  const page = { entries: [input(1)], receipts: [steer("delivered", { deliveredAt: 1 })] };
+
+  it("does not undo a receipt that changed meanwhile", async () => {
+    const { view, update } = watched(async () => page);
+    update({ entries: [reply(2, 1, { type: "text", text: "a" })] });
+    const loading = view.loadOlder();
+    update({ receipts: [steer("answered", { deliveredAt: 1 })] });
+    await loading;
+    expect(view.rows[0].receipt.state).toBe("answered");
+  });
+
+  it("is dropped if a snapshot came meanwhile", async () => {
+    const { view, update } = watched(async () => page);
+    update({ entries: [reply(2, 1, { type: "text", text: "a" })] });
+    const loading = view.loadOlder();
+    update({ snapshot: true, entries: [reply(9000, 9, { type: "text", text: "b" })] });
+    await loading;
+    expect(view.rows).toMatchObject([{ text: "b" }]);
+    expect(view.hasOlder).toBe(true);
+  });
+});
