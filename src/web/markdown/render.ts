@@ -1,7 +1,7 @@
 /** The only place where text becomes markup. HTML in the text stays text, and the result is sanitised. */
 import DOMPurify from "dompurify";
 import { Marked } from "marked";
-import { highlight } from "./highlight.ts";
+import { highlight } from "../../client/highlight.ts";
 
 function escaped(text: string): string {
   return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
