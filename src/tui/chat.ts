@@ -3,6 +3,7 @@ import type { SendOptions, Session } from "../client/client.ts";
 import { AFTER_RUN, SessionView, STEER_NOW } from "../client/view.ts";
 import { messageOf } from "../protocol/refusal.ts";
 import { ApprovalPanel } from "./approval-panel.ts";
+import { loadHighlighter } from "./code.ts";
 import { Composer, type Draft } from "./composer.ts";
 import { isWorking, SPINNER_MS } from "./dock.ts";
 import { above, below, type Frame, heading, type Notice } from "./frame.ts";
@@ -77,6 +78,7 @@ export class Chat {
     const unsubscribe = link?.onLink(() => this.#refresh());
     try {
       this.#screen.open();
+      setImmediate(() => this.#attempt(loadHighlighter().then(() => this.#shown.transcript.repaint())));
       if (firstMessage) this.#submit({ text: firstMessage, files: [] });
       else if (offerLastSession)
         this.#attempt(lastSessionOffer(client, sessionKey).then((offer) => this.#inform(offer)));

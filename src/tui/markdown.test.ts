@@ -1,5 +1,6 @@
 import { stripTerminalSequences, visibleWidth } from "@earendil-works/pi-tui";
 import { expect, test } from "vitest";
+import { loadHighlighter } from "./code.ts";
 import { MarkdownBlocks } from "./markdown.ts";
 import { PIECE_LENGTH } from "./markdown-pieces.ts";
 
@@ -20,6 +21,14 @@ test("paragraphs keep one blank line between them across a cut", () => {
 
 test("a long code block stays one block of code", () => {
   expect(read(CODE).join("\n")).toBe(CODE.replaceAll("**", ""));
+});
+
+test("highlighting colours code and changes none of its characters", async () => {
+  const code = "```ts\n/* a\n<b> */\nconst s = `&amp; \"x\" > 'y'`;\n```";
+  const before = draw(new MarkdownBlocks().of(code));
+  await loadHighlighter();
+  expect(draw(new MarkdownBlocks().of(code))).not.toEqual(before);
+  expect(read(code).join("\n")).toBe(code);
 });
 
 test("a long table stays a table, and a long list keeps its numbers", () => {

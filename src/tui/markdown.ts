@@ -1,10 +1,12 @@
 import { Markdown } from "@earendil-works/pi-tui";
 import { type Block, block } from "./block.ts";
+import { highlightCode } from "./code.ts";
 import { type Cut, nextCut } from "./markdown-pieces.ts";
 import { neutralize } from "./neutralize.ts";
 import { hang, wrap } from "./text.ts";
 import { MARKDOWN_THEME } from "./theme.ts";
 
+const THEME = { ...MARKDOWN_THEME, highlightCode };
 const DEEP_NESTING = /^(?:[ \t]*(?:>|[-+*][ \t]|\d+[.)][ \t])){12}|[*_~]{200}/m;
 
 /** Turns Markdown into blocks. While a long text grows, all but its last block stay the same. */
@@ -41,5 +43,5 @@ function layOut(source: string, width: number): readonly string[] {
   // The parser and the layout both recurse, and a model can repeat one mark without end.
   if (DEEP_NESTING.test(source)) return wrap(source, width);
   // Dollar signs are far more often shell than mathematics.
-  return new Markdown(source, 0, 0, MARKDOWN_THEME, undefined, { renderLatex: false }).render(width);
+  return new Markdown(source, 0, 0, THEME, undefined, { renderLatex: false }).render(width);
 }

@@ -30,7 +30,7 @@ export const MARKDOWN_THEME: MarkdownTheme = {
   // A link's text must not be able to hide where it leads.
   showLinkUrls: true,
   code: accent,
-  codeBlock: accent,
+  codeBlock: plain,
   codeBlockBorder: dim,
   quote: italic,
   quoteBorder: dim,

@@ -55,8 +55,13 @@ export class Transcript extends ScrollView {
   }
 
   toggleExpanded(): void {
-    this.#painter = new RowPainter(!this.#painter.expanded);
+    this.repaint(!this.#painter.expanded);
+  }
+
+  repaint(expanded = this.#painter.expanded): void {
+    this.#painter = new RowPainter(expanded);
     this.#width = 0;
+    this.#options.tui.requestRender();
   }
 
   /** Called on every frame, also on those that only scroll and so draw nothing again. */
