@@ -1,5 +1,6 @@
 import type { Policy } from "../core/policy.ts";
 import type { Clock } from "./ports/clock.ts";
+import type { Cluster } from "./ports/cluster.ts";
 import type { Harnesses } from "./ports/harness.ts";
 import type { Log } from "./ports/log.ts";
 import type { Runtime } from "./ports/runtime.ts";
@@ -11,6 +12,8 @@ export interface EngineOptions {
   runtime: Runtime;
   tools: Tools;
   harnesses?: Harnesses;
+  /** Present when other engines share the store. */
+  cluster?: Cluster;
   policy: Policy;
   /** The most runs at once in people's sessions, and at each depth of sub-agents. */
   maxConcurrent: { sessions: number; subagents: number };

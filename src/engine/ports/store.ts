@@ -70,8 +70,8 @@ export interface Store extends Notes {
     after?: { updatedAt: number; key: string };
     limit: number;
   }): Promise<Listed[]>;
-  /** The keys of the sessions whose last commit was `unfinished`. */
-  unfinished(): Promise<string[]>;
+  /** The sessions whose last commit was `unfinished`, least recently changed first. */
+  unfinished(): Promise<{ key: string; owner?: string }[]>;
   blob(key: string, id: string): Promise<Uint8Array | undefined>;
   /** Removes the session and all that belongs to it. False if `version` is not the stored one. */
   remove(key: string, version: number): Promise<boolean>;

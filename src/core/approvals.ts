@@ -1,0 +1,103 @@
+import type { Sender } from "../protocol/receipt.ts";
+import type { Refusal } from "../protocol/refusal.ts";
+import type { Approval, ApprovalAnswer } from "../protocol/status.ts";
+import type { CallResult } from "./calls.ts";
+import type { Change } from "./change.ts";
+import type { Asked, Call, Run, Session } from "./state.ts";
+import { excerpt } from "./wording.ts";
+
+export const HOW_TO_ALLOW =
+  'To allow it, run this from a terminal, or set tools.exec.mode to "allowlist" or "full" in the config.';
+
+/** Whether a call may start. The first time, this is what asks. */
+export function approvalVerdict(change: Change, run: Run, call: Call): "allowed" | "undecided" | CallResult {
+  if (!call.plan.needsApproval) return "allowed";
+  if (run.unattended) {
+    denyUnattended(change, call.plan.title);
+    return { outcome: "denied", text: "Not run: it needs approval, and nobody is there to give it." };
+  }
+  call.approval ??= ask(change, run, change.nextAttempt(), { tool: call.name, title: call.plan.title });
+  const { answer, expiresAt } = call.approval;
+  if (answer === "deny") return { outcome: "denied", text: "Not run: the user denied it." };
+  if (answer) return "allowed";
+  return change.reached(expiresAt)
+    ? { outcome: "denied", text: "Not run: nobody approved it in time." }
+    : "undecided";
+}
+
+export function denyUnattended(change: Change, title: string): void {
+  change.notice(
+    "warning",
+    `Denied, as nobody is there to approve it: ${excerpt(title, 200)}\n${HOW_TO_ALLOW}`,
+  );
+}
+
+export function ask(
+  change: Change,
+  run: Run,
+  number: number,
+  what: Pick<Approval, "tool" | "title">,
+): Approval {
+  const { session, moment } = change;
+  const approval = {
+    id: approvalId(session, number),
+    sessionKey: session.key,
+    ...what,
+    expiresAt: change.now + moment.policy.limits.approvalTimeoutMs,
+  };
+  change.post(run.route, { kind: "approval", approval });
+  return approval;
+}
+
+/** A parent lists its sub-agents' approvals beside its own, so the id names the session too. */
+export function approvalId(session: Session, number: number): string {
+  return `${session.uid.slice(0, 4)}${number}`;
+}
+
+/** The approvals that an owner can answer here: the session's own, and its sub-agents'. */
+export function openApprovals(session: Session): Approval[] {
+  const own = ownApprovals(session).filter((approval) => !approval.answer);
+  return [...own, ...session.children.flatMap((child) => child.approvals)];
+}
+
+/** `/approve` and `/deny`. Nothing else answers an approval. */
+export function answerCommand(
+  change: Change,
+  sender: Sender,
+  id: string | undefined,
+  answer: ApprovalAnswer,
+): string | Refusal {
+  if (!sender.canApprove) {
+    return {
+      code: "forbidden",
+      message: "Only an owner, or a token with the approvals scope, can answer an approval.",
+    };
+  }
+  const open = openApprovals(change.session);
+  const listed = open.map((approval) => `${approval.id}: ${excerpt(approval.title, 200)}`).join("\n");
+  const [approval, another] = id === undefined ? open : open.filter((approval) => approval.id === id);
+  if (open.length === 0) return "Nothing is waiting for approval.";
+  if (!approval) return `There is no approval "${id}". These are waiting:\n${listed}`;
+  if (another) return `Several approvals are waiting. Name one:\n${listed}`;
+
+  answerApproval(change, approval.id, answer);
+  const verbs = { once: "Approved", always: "Approved from now on", deny: "Denied" };
+  return `${verbs[answer]}: ${excerpt(approval.title, 200)}`;
+}
+
+export function answerApproval(change: Change, id: string, answer: ApprovalAnswer): void {
+  const own = ownApprovals(change.session).find((approval) => approval.id === id);
+  if (own) own.answer ??= answer;
+  const child = change.session.children.find(({ approvals }) =>
+    approvals.some((approval) => approval.id === id),
+  );
+  if (!child) return;
+  child.approvals = child.approvals.filter((approval) => approval.id !== id);
+  change.mail(child.sessionKey, { kind: "answer", approvalId: id, answer });
+}
+
+function ownApprovals({ run }: Session): Asked[] {
+  if (!run || run.ending) return [];
+  if (run.phase.name === "prompting") return run.phase.approvals;
+  return run.phase.name === "calling" ? run.phase.calls.flatMap((call) => call.approval ?? []) : [];
+}

@@ -1,0 +1,110 @@
+import type { Entry, EntryBody, NoticeEntry } from "../protocol/entry.ts";
+import type { Post } from "../protocol/post.ts";
+import { isOpen, type Receipt, type Route } from "../protocol/receipt.ts";
+import type { Moment, Sent } from "./events.ts";
+import type { Letter, Session, State } from "./state.ts";
+
+/** Ids that Coxswain makes start with this, and senders' keys may not. */
+export const OWN_ID_PREFIX = "coxswain:";
+
+/** One decision in the making: a private copy of the state, and the rows that will be committed with it. */
+export class Change implements State {
+  readonly session: Session;
+  inputs: Receipt[];
+  readonly receipts = new Map<string, Receipt>();
+  readonly entries: Entry[] = [];
+  readonly posts: Post[] = [];
+  readonly moment: Moment;
+  /** A run is due, and the engine has no room for it. */
+  wantsRoom = false;
+
+  constructor(state: State, moment: Moment) {
+    this.session = structuredClone(state.session);
+    this.inputs = [...state.inputs];
+    this.moment = moment;
+  }
+
+  get now(): number {
+    return this.moment.now;
+  }
+
+  /** Whether `time` has come. If not, the session is woken when it does. */
+  reached(time: number): boolean {
+    if (time <= this.now) return true;
+    this.session.wakeAt = Math.min(time, this.session.wakeAt ?? time);
+    return false;
+  }
+
+  nextAttempt(): number {
+    return ++this.session.last.attempt;
+  }
+
+  /** An id that no other session or moment will make. */
+  nextId(): string {
+    return `${OWN_ID_PREFIX}${this.session.uid}:${this.nextAttempt()}`;
+  }
+
+  waiting(): Receipt[] {
+    return this.inputs.filter((input) => input.state === "waiting");
+  }
+
+  /** The latest receipt for an id, open or not. */
+  find(id: string): Receipt | undefined {
+    const hasId = (input: Receipt): boolean => input.id === id;
+    return this.receipts.get(id) ?? this.moment.known.find(hasId) ?? this.inputs.find(hasId);
+  }
+
+  accept(sent: Sent, fields: Pick<Receipt, "kind" | "asked" | "handling"> & Partial<Receipt>): Receipt {
+    const { id, digest, content, origin } = sent;
+    const number = ++this.session.last.input;
+    const receipt: Receipt = {
+      id,
+      ...content,
+      state: "waiting",
+      ...origin,
+      number,
+      rank: number,
+      digest,
+      acceptedAt: this.now,
+      ...fields,
+    };
+    this.receipts.set(id, receipt);
+    if (isOpen(receipt)) this.inputs.push(receipt);
+    return receipt;
+  }
+
+  /** Replaces an open input's receipt. A final state closes it. */
+  revise(input: Receipt, fields: Partial<Receipt>): Receipt {
+    const index = this.inputs.indexOf(input);
+    if (index < 0) throw new Error(`input ${input.id} is not open, or its receipt is out of date`);
+    const revised = { ...input, ...fields };
+    if (isOpen(revised)) {
+      this.inputs[index] = revised;
+    } else {
+      revised.closedAt = this.now;
+      this.inputs.splice(index, 1);
+    }
+    this.receipts.set(revised.id, revised);
+    return revised;
+  }
+
+  append(body: EntryBody): Entry {
+    const { run, last } = this.session;
+    const entry = { ...body, seq: ++last.seq, at: this.now, runId: run?.id, route: run?.route };
+    this.entries.push(entry);
+    return entry;
+  }
+
+  notice(level: NoticeEntry["level"], text: string, route = this.session.run?.route): void {
+    this.append({ type: "notice", level, text });
+    this.post(route, { kind: "notice", text });
+  }
+
+  post(route: Route | undefined, body: Post["body"]): void {
+    if (route) this.posts.push({ sessionKey: this.session.key, route, body });
+  }
+
+  mail(to: string, letter: Letter): void {
+    this.session.outbox.push({ id: this.nextId(), to, letter });
+  }
+}

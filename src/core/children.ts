@@ -1,0 +1,146 @@
+/** A parent's side of its sub-agents. It reaches them only by mail. */
+import type { RunOutcome } from "../protocol/entry.ts";
+import type { Approval, ChildStatus } from "../protocol/status.ts";
+import type { CallResult } from "./calls.ts";
+import type { Change } from "./change.ts";
+import { controls, originOf } from "./rights.ts";
+import type { Child, Letter, Run } from "./state.ts";
+import { joinersFor, newsArrived } from "./steering.ts";
+import { excerpt } from "./wording.ts";
+
+/** How many sub-agents that have ended stay listed. Their sessions are kept regardless. */
+const MAX_ENDED = 32;
+
+const STATE_AFTER: Record<RunOutcome, ChildStatus["state"]> = {
+  answered: "finished",
+  failed: "failed",
+  "timed-out": "timed-out",
+  stopped: "stopped",
+  interrupted: "stopped",
+  reset: "stopped",
+};
+
+export function spawn(
+  change: Change,
+  run: Run,
+  order: { task: string; label?: string; harness?: string },
+): CallResult {
+  const { session, moment } = change;
+  const { maxSubagentDepth } = moment.policy.limits;
+  if ((session.parent?.depth ?? 0) >= maxSubagentDepth) {
+    return {
+      outcome: "failed",
+      text: `Not started: sub-agents go ${maxSubagentDepth} deep (limits.maxSubagentDepth).`,
+    };
+  }
+  if (order.harness && run.sender.role !== "owner") {
+    return { outcome: "denied", text: "Not started: only an owner's run may use a harness." };
+  }
+  const full = limitRefusal(change);
+  if (full) return full;
+
+  const number = ++session.last.child;
+  const child: Child = {
+    // The parent's key comes first, so that a token's prefix covers both.
+    sessionKey: `${session.key}:sub:${session.uid.slice(0, 4)}-${number}`,
+    label: excerpt(order.label ?? `sub-agent ${number}`, 60),
+    task: excerpt(order.task, 200),
+    state: "running",
+    startedAt: change.now,
+    asked: 0,
+    approvals: [],
+    ...originOf(run),
+  };
+  const forgotten = session.children.filter(({ state }) => state !== "running").slice(0, -MAX_ENDED);
+  session.children = [...session.children.filter((other) => !forgotten.includes(other)), child];
+  sendTask(change, child, order.task, order.harness);
+  return {
+    outcome: "done",
+    text: `Started sub-agent "${child.label}" as ${child.sessionKey}. Its report will arrive as a message.`,
+  };
+}
+
+export function tellChild(change: Change, run: Run, order: { child: string; text: string }): CallResult {
+  const children = childrenOf(change, run);
+  const child = children.findLast(
+    ({ sessionKey, label }) => order.child === sessionKey || order.child === label,
+  );
+  if (!child) {
+    const known = children.map(({ sessionKey }) => sessionKey).join(", ") || "none";
+    return { outcome: "failed", text: `There is no sub-agent "${order.child}". This session has: ${known}.` };
+  }
+  const full = child.state === "running" ? undefined : limitRefusal(change);
+  if (full) return full;
+  sendTask(change, child, order.text);
+  return { outcome: "done", text: `Sent to "${child.label}". Its report will arrive as a message.` };
+}
+
+/** Undefined while there is something to wait for. */
+export function awaitChildren(change: Change, run: Run): CallResult | undefined {
+  if (joinersFor(change, run).some((input) => input.kind === "report")) {
+    return { outcome: "done", text: "A sub-agent has reported. Its report follows." };
+  }
+  const running = childrenOf(change, run).some(({ state }) => state === "running");
+  return running ? undefined : { outcome: "done", text: "No sub-agent is running." };
+}
+
+export function stopChild(change: Change, child: Child): void {
+  child.state = "stopped";
+  child.approvals = [];
+  change.mail(child.sessionKey, { kind: "stop" });
+}
+
+/** A report from a sub-agent that was stopped meanwhile is ignored, and wakes nobody. */
+export function reportArrived(
+  change: Change,
+  from: string,
+  id: string,
+  report: Letter & { kind: "report" },
+): void {
+  const child = runningChild(change, from);
+  if (!child) return;
+  const state = STATE_AFTER[report.outcome];
+  if (report.asked >= child.asked) Object.assign(child, { state, approvals: [] });
+  const text = `Sub-agent "${child.label}" (${from}): ${state}.\n${report.text || "It wrote nothing."}`;
+  newsArrived(change, "report", { id, digest: id, content: { text }, origin: originOf(child) });
+}
+
+export function approvalsArrived(change: Change, from: string, approvals: Approval[]): void {
+  const child = runningChild(change, from);
+  if (!child) return;
+  for (const approval of approvals) {
+    if (!child.approvals.some(({ id }) => id === approval.id))
+      change.post(child.route, { kind: "approval", approval });
+  }
+  child.approvals = approvals;
+}
+
+function sendTask(change: Change, child: Child, text: string, harness?: string): void {
+  const { workspace, model, parent } = change.session;
+  child.state = "running";
+  change.mail(child.sessionKey, {
+    kind: "task",
+    text,
+    asked: ++child.asked,
+    // It gets the rights of the run that spawned it, but no route: only its parent speaks in the chat.
+    origin: { sender: child.sender, unattended: child.unattended },
+    setup: { depth: (parent?.depth ?? 0) + 1, label: child.label, workspace, model, harness },
+  });
+}
+
+function limitRefusal({ session, moment }: Change): CallResult | undefined {
+  const { maxSubagents } = moment.policy.limits;
+  if (session.children.filter(({ state }) => state === "running").length < maxSubagents) return undefined;
+  return {
+    outcome: "failed",
+    text: `Not started: ${maxSubagents} sub-agents are running already (limits.maxSubagents). Wait for a report first.`,
+  };
+}
+
+function childrenOf(change: Change, run: Run): Child[] {
+  return change.session.children.filter((child) => controls(run.sender, child.sender));
+}
+
+function runningChild({ session }: Change, key: string): Child | undefined {
+  return session.children.find((child) => child.sessionKey === key && child.state === "running");
+}

@@ -1,0 +1,157 @@
+/** The one door into the core. It is pure: the same state, events and moment give the same decision. */
+import type { Entry } from "../protocol/entry.ts";
+import type { Post } from "../protocol/post.ts";
+import type { Receipt } from "../protocol/receipt.ts";
+import { answerApproval } from "./approvals.ts";
+import { callEnded } from "./calls.ts";
+import { Change } from "./change.ts";
+import { approvalsArrived, reportArrived } from "./children.ts";
+import { summarized } from "./compaction.ts";
+import type { Event, Fact, Moment, Verdict } from "./events.ts";
+import { harnessActed } from "./harness.ts";
+import { jobEnded } from "./jobs.ts";
+import { liftPause } from "./pause.ts";
+import { pauseIfStale, pauseUnwatched, release, takeOver } from "./recovery.ts";
+import { replied, requestFailed } from "./reply.ts";
+import { isRequest, judge } from "./requests.ts";
+import { advance, startRunIfDue } from "./run.ts";
+import type { Mail, State } from "./state.ts";
+import { dismiss, takeTask, timeOutIfDue, writeToParent } from "./subagent.ts";
+import { workOf } from "./work.ts";
+
+export interface Decision {
+  state: State;
+  /** False when there is nothing to commit. */
+  changed: boolean;
+  receipts: Receipt[];
+  entries: Entry[];
+  posts: Post[];
+  /** One for each event. A receipt in it is as of the end of the decision. */
+  verdicts: Verdict[];
+  /** Some engine has to come back to this session. */
+  unfinished: boolean;
+  wantsRoom: boolean;
+}
+
+/**
+ * Any engine may record events. Only the session's owner goes on to act on them, since only it has
+ * the text of a reply to cut, or the output of a command to detach.
+ */
+export function decide(state: State, events: readonly Event[], moment: Moment): Decision {
+  const change = new Change(state, moment);
+  const { session } = change;
+  const mayAct = (): boolean => !moment.closing && (session.owner ?? moment.node) === moment.node;
+  if (moment.setup?.generation === session.context.generation) session.context.setup ??= moment.setup.id;
+
+  const verdicts = events.map((event): Verdict => {
+    if (!isRequest(event)) {
+      record(change, event);
+      return {};
+    }
+    const verdict = judge(change, event);
+    // A later event in the batch must find the run that this message starts.
+    if (event.type === "message" && mayAct()) startRunIfDue(change);
+    return verdict;
+  });
+
+  const acting = mayAct();
+  if (acting) act(change, state.session.owner !== moment.node);
+  return conclude(state, change, verdicts, acting);
+}
+
+function act(change: Change, isNewOwner: boolean): void {
+  const { session } = change;
+  session.wakeAt = undefined;
+  if (isNewOwner) pauseIfStale(change);
+  timeOutIfDue(change);
+  advance(change);
+  writeToParent(change);
+
+  const hasChildren = !session.pause && session.children.some(({ state }) => state === "running");
+  const isBusy = session.wakeAt !== undefined || hasChildren || workOf(change).length > 0;
+  session.owner = isBusy ? change.moment.node : undefined;
+}
+
+function conclude(before: State, change: Change, verdicts: Verdict[], acted: boolean): Decision {
+  const { session, inputs, entries, posts, wantsRoom } = change;
+  const receipts = [...change.receipts.values()];
+  const changed =
+    receipts.length + entries.length > 0 || JSON.stringify(session) !== JSON.stringify(before.session);
+  if (changed) session.updatedAt = change.now;
+  return {
+    state: { session, inputs },
+    changed,
+    receipts,
+    entries,
+    posts,
+    verdicts: verdicts.map((verdict) =>
+      "receipt" in verdict && verdict.receipt
+        ? { ...verdict, receipt: change.find(verdict.receipt.id) }
+        : verdict,
+    ),
+    unfinished: !acted || wantsRoom || session.owner !== undefined,
+    wantsRoom,
+  };
+}
+
+function record(change: Change, fact: Fact): void {
+  const { session, moment } = change;
+  switch (fact.type) {
+    case "replied":
+      replied(change, fact.attempt, fact.reply, fact.calls);
+      break;
+    case "request-failed":
+      requestFailed(change, fact.attempt, fact.failure, fact.jitter);
+      break;
+    case "summarized":
+      summarized(change, fact.attempt, fact.text, fact.usage);
+      break;
+    case "call-ended":
+      if (!callEnded(change, fact.attempt, fact.result)) jobEnded(change, fact.attempt, fact.result.text);
+      break;
+    case "letter":
+      if (!change.find(fact.mail.id)) read(change, fact.from, fact.mail);
+      break;
+    case "mailed":
+      session.outbox = session.outbox.filter(({ id }) => id !== fact.id);
+      break;
+    case "notice":
+      change.notice("warning", fact.text);
+      break;
+    case "orphaned":
+      takeOver(change, fact.saved);
+      break;
+    case "released":
+      if (session.owner === moment.node) release(change, moment.output);
+      break;
+    case "unwatched":
+      pauseUnwatched(change);
+      break;
+    case "woken":
+      break;
+    default:
+      harnessActed(change, fact);
+  }
+}
+
+function read(change: Change, from: string, { id, letter }: Mail): void {
+  switch (letter.kind) {
+    case "task":
+      takeTask(change, from, id, letter);
+      break;
+    case "stop":
+      dismiss(change);
+      break;
+    case "resume":
+      if (change.session.pause === "reopened") liftPause(change);
+      break;
+    case "answer":
+      answerApproval(change, letter.approvalId, letter.answer);
+      break;
+    case "report":
+      reportArrived(change, from, id, letter);
+      break;
+    case "approvals":
+      approvalsArrived(change, from, letter.approvals);
+  }
+}

@@ -1,0 +1,99 @@
+/** Everything that can happen to a session. */
+import type { Part, Usage } from "../protocol/entry.ts";
+import type { Command } from "../protocol/parse-command.ts";
+import type { QueueEdit } from "../protocol/parse-queue.ts";
+import type { QueueMode, Urgency } from "../protocol/queue.ts";
+import type { Content, Receipt, Sender } from "../protocol/receipt.ts";
+import type { Refusal } from "../protocol/refusal.ts";
+import type { HarnessBinding } from "../protocol/status.ts";
+import type {
+  Draft,
+  Failure,
+  OfferOutcome,
+  PlannedCall,
+  PromptOutcome,
+  Reply,
+  ToolResult,
+} from "./outcomes.ts";
+import type { Policy } from "./policy.ts";
+import type { Mail, Origin } from "./state.ts";
+
+/** Something that a sender wants stored under an idempotency key. */
+export interface Sent {
+  id: string;
+  digest: string;
+  content: Content;
+  origin: Origin;
+}
+
+export interface Message extends Sent {
+  mode?: QueueMode;
+  urgency?: Urgency;
+  expectedRunId?: string;
+  /** A bare "stop". */
+  stops?: boolean;
+}
+
+/** A command for the core to carry out, or the reply to one that the engine has dealt with. */
+export type Order =
+  Exclude<Command, { name: "btw" | "subagents" | "acp" }> | { name: "reply"; command: string; reply: string };
+
+/** What a caller asks for. Each is answered with a `Verdict`. */
+export type Request =
+  | { type: "message"; message: Message }
+  | { type: "command"; sent: Sent; order: Order }
+  | { type: "edit"; sender: Sender; id: string; edit: QueueEdit }
+  | { type: "abort"; sender: Sender; id?: string }
+  | { type: "configure-harness"; harness: HarnessBinding; workspace?: string; label?: string };
+
+/** What a harness does during the prompt with this attempt. */
+export type HarnessEvent = { attempt: number } & (
+  | { type: "harness-opened"; sessionId: string; steerable: boolean }
+  | { type: "harness-said"; parts: Part[]; title?: string }
+  | { type: "harness-call-ended"; callId: string; result: ToolResult }
+  | { type: "harness-asked"; ask: number; tool: string; title: string }
+  | { type: "harness-answered"; inputId: string; outcome: OfferOutcome }
+  | { type: "harness-ended"; outcome: PromptOutcome }
+);
+
+/** What the engine has seen happen. It cannot be refused, though it may come too late to matter. */
+export type Fact =
+  | { type: "replied"; attempt: number; reply: Reply; calls: PlannedCall[] }
+  /** `jitter` is a random number in [0, 1). */
+  | { type: "request-failed"; attempt: number; failure: Failure; jitter: number }
+  | { type: "summarized"; attempt: number; text: string; usage: Usage }
+  | { type: "call-ended"; attempt: number; result: ToolResult }
+  | { type: "letter"; from: string; mail: Mail }
+  | { type: "mailed"; id: string }
+  | { type: "notice"; text: string }
+  /** The former owner is gone. `saved` has the output of each launch that it left, by attempt. */
+  | { type: "orphaned"; saved: ReadonlyMap<number, string> }
+  /** This engine is shutting down, and has ended its work. */
+  | { type: "released" }
+  /** Local mode is opening or closing, and must not work unseen. */
+  | { type: "unwatched" }
+  /** Nothing has happened, but time has passed or room has come free. */
+  | { type: "woken" }
+  | HarnessEvent;
+
+export type Event = Request | Fact;
+
+export type Verdict = { refusal: Refusal } | { receipt?: Receipt; duplicate?: boolean; aborted?: string[] };
+
+/** The world at the instant of a decision. The core reads nothing else. */
+export interface Moment {
+  now: number;
+  policy: Policy;
+  /** The engine that is deciding. */
+  node: string;
+  /** It is shutting down, so it starts nothing. */
+  closing: boolean;
+  /** Whether it has room for a new run at this depth of sub-agents. */
+  hasRoom(depth: number): boolean;
+  /** The stored receipts for the ids that the events name. */
+  known: readonly Receipt[];
+  draft(attempt: number): Draft | undefined;
+  output(attempt: number): string;
+  /** The system prompt and tool list that the engine last made a request with. */
+  setup?: { generation: number; id: string };
+}

@@ -1,0 +1,194 @@
+/**
+ * A run on an ACP harness. The harness owns the loop, so the run is one prompt, and a steer is
+ * offered to it. An offered steer stays open until there is evidence that the model read it.
+ */
+import type { Receipt } from "../protocol/receipt.ts";
+import { ask, denyUnattended } from "./approvals.ts";
+import type { Change } from "./change.ts";
+import { beginEnding } from "./ending.ts";
+import type { HarnessEvent } from "./events.ts";
+import type { OfferOutcome } from "./outcomes.ts";
+import type { Prompting, Run, State } from "./state.ts";
+import { steersFor } from "./steering.ts";
+import { appendInput, appendReply, deliver } from "./transcript.ts";
+
+export function startPrompt(change: Change, run: Run): void {
+  run.phase = {
+    name: "prompting",
+    attempt: change.nextAttempt(),
+    segment: change.nextAttempt(),
+    opened: false,
+    resumed: change.inputs.some(({ state }) => state === "delivered"),
+    injected: [],
+    calls: [],
+    approvals: [],
+  };
+}
+
+/** The inputs that make up the prompt, as opposed to steers that were offered later. */
+export function promptOf({ inputs }: State, { offering, injected }: Prompting): Receipt[] {
+  return inputs.filter(
+    ({ id, state }) => state !== "waiting" && id !== offering && !injected.some((steer) => steer.id === id),
+  );
+}
+
+/** Takes one move, and says whether there may be another. */
+export function advancePrompt(change: Change, run: Run, prompt: Prompting): boolean {
+  for (const approval of prompt.approvals) {
+    if (!approval.answer && change.reached(approval.expiresAt)) approval.answer = "deny";
+  }
+  if (prompt.offering) return false;
+  const { outcome } = prompt;
+  if (!outcome) {
+    if (prompt.opened && !change.session.pause) offerSteers(change, run, prompt);
+    return false;
+  }
+
+  closePrompt(change, run, prompt);
+  run.owesReply = false;
+  if (outcome.end === "failed") beginEnding(change, "failed", outcome.message);
+  if (outcome.end === "cancelled") beginEnding(change, "stopped");
+  return true;
+}
+
+/** The run is ending. Says whether the prompt is over. */
+export function abandonPrompt(change: Change, run: Run, prompt: Prompting, deadline: number): boolean {
+  if ((!prompt.outcome || prompt.offering) && !change.reached(deadline)) return false;
+  closePrompt(change, run, prompt);
+  return true;
+}
+
+/** The harness died with its engine. The run prompts it again, unless it had finished. */
+export function orphanPrompt(change: Change, run: Run, prompt: Prompting): void {
+  if (prompt.outcome?.end === "finished") run.owesReply = false;
+  closePrompt(change, run, prompt);
+}
+
+export function harnessActed(change: Change, event: HarnessEvent): void {
+  const { run, harness, context } = change.session;
+  if (!harness || run?.phase.name !== "prompting" || run.phase.attempt !== event.attempt) return;
+  const prompt = run.phase;
+
+  switch (event.type) {
+    case "harness-opened":
+      Object.assign(harness, { sessionId: event.sessionId, steerable: event.steerable });
+      for (const input of change.inputs.filter(({ state }) => state === "offered"))
+        deliver(change, run, input);
+      prompt.opened = true;
+      return;
+    case "harness-said": {
+      appendReply(change, run, {
+        attempt: prompt.segment,
+        generation: context.generation,
+        parts: event.parts,
+      });
+      const call = event.parts.find((part) => part.type === "call");
+      if (call) {
+        const { id: callId, name } = call;
+        const title = event.title ?? name;
+        prompt.calls.push({ callId, name, title, attempt: change.nextAttempt(), startedAt: change.now });
+      }
+      prompt.segment = change.nextAttempt();
+      return;
+    }
+    case "harness-call-ended": {
+      const call = prompt.calls.find(({ callId }) => callId === event.callId);
+      if (!call) return;
+      prompt.calls.splice(prompt.calls.indexOf(call), 1);
+      change.append({
+        type: "result",
+        callId: call.callId,
+        name: call.name,
+        title: call.title,
+        ...event.result,
+      });
+      return;
+    }
+    case "harness-asked": {
+      const { tool, title } = event;
+      if (run.unattended) denyUnattended(change, title);
+      else prompt.approvals.push(ask(change, run, event.ask, { tool, title }));
+      return;
+    }
+    case "harness-answered":
+      if (prompt.offering === event.inputId) offerAnswered(change, run, prompt, event.outcome);
+      return;
+    case "harness-ended":
+      prompt.outcome ??= event.outcome;
+  }
+}
+
+function offerSteers(change: Change, run: Run, prompt: Prompting): void {
+  const steers = steersFor(change, run);
+  const [first] = steers;
+  if (first && change.session.harness?.steerable && !prompt.declined) {
+    prompt.offering = change.revise(first, { state: "offered" }).id;
+    return;
+  }
+  const reason = prompt.declined ? "declined" : "not-steerable";
+  for (const steer of steers) {
+    if (steer.reason !== reason) change.revise(steer, { reason });
+  }
+}
+
+function offerAnswered(change: Change, run: Run, prompt: Prompting, outcome: OfferOutcome): void {
+  const steer = openInput(change, prompt.offering);
+  prompt.offering = undefined;
+  if (outcome === "injected") {
+    appendInput(change, run, steer);
+    prompt.injected.push({ id: steer.id, at: change.now });
+  } else if (outcome === "unknown") {
+    unconfirmed(change, steer);
+  } else if (run.ending && run.ending.outcome !== "interrupted" && run.ending.outcome !== "failed") {
+    // The stop came while it was on offer, and must not be undone by its return.
+    change.revise(steer, {
+      state: "cancelled",
+      reason: run.ending.outcome === "answered" ? undefined : run.ending.outcome,
+    });
+  } else {
+    prompt.declined = true;
+    change.revise(steer, { state: "waiting", reason: "declined" });
+  }
+}
+
+function closePrompt(change: Change, run: Run, prompt: Prompting): void {
+  // A harness may report a cancelled turn as finished, so after a stop that is no evidence.
+  const wereRead = prompt.outcome?.end === "finished" && !run.ending;
+  for (const { id, at } of prompt.injected) {
+    const steer = openInput(change, id);
+    if (wereRead)
+      change.revise(steer, { state: "delivered", runId: run.id, step: run.step, deliveredAt: at });
+    else unconfirmed(change, steer);
+  }
+  if (prompt.offering) unconfirmed(change, openInput(change, prompt.offering));
+  if (!prompt.opened && prompt.outcome?.end === "failed" && !run.ending) {
+    for (const input of change.inputs.filter(({ state }) => state === "offered"))
+      appendInput(change, run, input);
+  }
+  for (const { callId, name, title } of prompt.calls) {
+    change.append({
+      type: "result",
+      callId,
+      name,
+      title,
+      outcome: "unknown",
+      text: "The harness reported no result.",
+    });
+  }
+  run.phase = { name: "boundary" };
+}
+
+function unconfirmed(change: Change, steer: Receipt): void {
+  change.revise(steer, { state: "unconfirmed", reason: "no-evidence" });
+  change.notice(
+    "warning",
+    `The harness may not have read this steer. Send it again if it still applies:\n${steer.text}`,
+    steer.route,
+  );
+}
+
+function openInput(change: Change, id: string | undefined): Receipt {
+  const input = change.inputs.find((input) => input.id === id);
+  if (!input) throw new Error(`the offered input ${id} is not open`);
+  return input;
+}

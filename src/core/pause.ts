@@ -1,0 +1,46 @@
+import type { Route } from "../protocol/receipt.ts";
+import type { PauseCause } from "../protocol/status.ts";
+import type { Change } from "./change.ts";
+import { beginEnding } from "./ending.ts";
+import type { Policy } from "./policy.ts";
+
+export function explainPause(cause: PauseCause, { limits }: Policy): string {
+  const causes: Record<PauseCause, string> = {
+    "by-request": "Paused on request.",
+    failures: "Paused after two failed runs in a row.",
+    steps: `Paused after ${limits.maxSteps} steps in one run (limits.maxSteps).`,
+    crashes: "Paused because Coxswain went down three times during this run.",
+    stale: "Paused because this run is more than 24 hours old.",
+    reopened: "Paused because Coxswain was closed while it was working.",
+    workspace: "Paused because this session's workspace is not on this machine.",
+  };
+  return causes[cause];
+}
+
+/** A pause that nobody asked for. It says so, and a person's next message lifts it. */
+export function pauseSession(change: Change, cause: Exclude<PauseCause, "by-request">, route?: Route): void {
+  const { session, moment } = change;
+  if (session.pause) return;
+  const why = explainPause(cause, moment.policy);
+  // Nobody reads a sub-agent's notices, so it gives up and its report says why.
+  if (session.parent?.owed && session.run && cause !== "reopened") {
+    beginEnding(change, "failed", why.replace("Paused", "Gave up"));
+    return;
+  }
+  session.pause = cause;
+  change.notice("warning", `${why} Send /resume or a message to go on.`, route);
+}
+
+export function liftPause(change: Change): void {
+  const { session, moment } = change;
+  if (session.pause === "reopened") {
+    const running = session.children.filter((child) => child.state === "running");
+    for (const child of running) change.mail(child.sessionKey, { kind: "resume" });
+  }
+  if (session.parent?.owed)
+    session.parent.owed.deadline = change.now + moment.policy.limits.subagentTimeoutMs;
+  if (session.run)
+    Object.assign(session.run, { stepsFrom: session.run.step, crashes: 0, attendedAt: change.now });
+  session.pause = undefined;
+  session.failures = 0;
+}

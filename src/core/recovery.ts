@@ -1,0 +1,54 @@
+/** What becomes of a session's work when the engine that was doing it goes away. */
+import { orphanCalls } from "./calls.ts";
+import type { Change } from "./change.ts";
+import { orphanPrompt } from "./harness.ts";
+import { jobEnded } from "./jobs.ts";
+import { pauseSession } from "./pause.ts";
+import { hasWork } from "./stop.ts";
+import { withOutput } from "./wording.ts";
+
+const CRASHES_BEFORE_PAUSE = 3;
+const STALE_AFTER_MS = 24 * 3_600_000;
+
+/** The owner died. */
+export function takeOver(change: Change, saved: ReadonlyMap<number, string>): void {
+  const { run } = change.session;
+  // A run that only waits, as for an approval, did not cause the crash.
+  const wasWorking = run?.phase.name !== "calling" || run.phase.calls.some((call) => call.launch);
+  release(change, (attempt) => saved.get(attempt) ?? "");
+  if (run && !run.ending && wasWorking && ++run.crashes >= CRASHES_BEFORE_PAUSE)
+    pauseSession(change, "crashes");
+}
+
+/** Leaves the session with no work in hand, so that any engine can go on from here. */
+export function release(change: Change, outputOf: (attempt: number) => string): void {
+  const { session } = change;
+  const { run } = session;
+  session.owner = undefined;
+  for (const { attempt } of [...session.jobs]) {
+    jobEnded(
+      change,
+      attempt,
+      withOutput("It was ended because Coxswain restarted, so its outcome is unknown.", outputOf(attempt)),
+    );
+  }
+  if (!run) return;
+
+  const { phase } = run;
+  if (phase.name === "calling") orphanCalls(change, phase.calls, outputOf);
+  if (phase.name === "prompting") orphanPrompt(change, run, phase);
+  if (phase.name === "compacting") session.context.compact = { instructions: phase.instructions };
+  // A request that was in flight is made again.
+  if (phase.name === "replying" || phase.name === "compacting") run.phase = { name: "boundary" };
+}
+
+/** An engine is taking up a run that it did not start. */
+export function pauseIfStale(change: Change): void {
+  const { run } = change.session;
+  if (run && !run.ending && change.now - run.attendedAt > STALE_AFTER_MS) pauseSession(change, "stale");
+}
+
+export function pauseUnwatched(change: Change): void {
+  const onlyEnding = change.session.run?.ending && change.waiting().length === 0;
+  if (hasWork(change) && !onlyEnding) pauseSession(change, "reopened");
+}

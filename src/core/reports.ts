@@ -1,0 +1,105 @@
+/** The replies of the commands that only describe things. */
+import { COMMANDS } from "../protocol/commands.ts";
+import type { QueueSettings } from "../protocol/queue.ts";
+import { describeReceipt, formatDuration, type Receipt, type Route } from "../protocol/receipt.ts";
+import type { Activity, SessionStatus } from "../protocol/status.ts";
+import type { Change } from "./change.ts";
+import { explainPause } from "./pause.ts";
+import type { Origin } from "./state.ts";
+import { statusOf } from "./status.ts";
+import { settingsFor } from "./steering.ts";
+import type { Stopped } from "./stop.ts";
+import { count, excerpt } from "./wording.ts";
+
+const MAX_LISTED = 30;
+
+const DOING: Record<Activity, string> = {
+  replying: "the model is replying",
+  command: "running a command",
+  tool: "running a tool",
+  waiting: "waiting on a job or a sub-agent",
+  approval: "waiting for approval",
+  compacting: "compacting the context",
+  backoff: "waiting to retry",
+  harness: "the harness is working",
+  stopping: "stopping",
+  paused: "paused",
+};
+
+export const HELP: string = Object.values(COMMANDS)
+  .map(({ usage, does }) => `${usage}\n    ${does}`)
+  .join("\n");
+
+export function describeSettings({ mode, urgency, debounceMs, cap, drop }: QueueSettings): string {
+  const debounce = formatDuration(debounceMs).replace(" ", "").replace("min", "m");
+  return `Queue mode: ${mode} (urgency:${urgency} debounce:${debounce} cap:${cap} drop:${drop})`;
+}
+
+export function describeQueue(change: Change, route: Route | undefined): string {
+  const settings = describeSettings(settingsFor(change.session, change.moment.policy, route));
+  const line = (input: Receipt, index: number): string =>
+    `${index + 1}. ${label(input, 80)} · ${describeReceipt(input)}`;
+  return `${settings}\n${list(change.waiting(), line) || "Nothing is waiting."}`;
+}
+
+export function describeStop({ runId, cancelled, jobs, children }: Stopped, othersHaveWork: boolean): string {
+  const ended = [
+    runId && "the run",
+    jobs && count(jobs, "job"),
+    children && count(children, "sub-agent"),
+  ].filter(Boolean);
+  const unsent = cancelled.filter(({ kind }) => kind === "message");
+  const lines = [
+    ended.length > 0 && `Stopped ${ended.join(", ")}.`,
+    unsent.length > 0 &&
+      `Cancelled, and not sent to the model:\n${list(unsent, (input) => `- ${label(input, 500)}`)}`,
+  ].filter(Boolean);
+  if (lines.length > 0 || cancelled.length > 0) return lines.join("\n") || "Stopped.";
+  return othersHaveWork ? "None of the work here is yours to stop." : "Nothing is running.";
+}
+
+export function describeStatus(change: Change, { sender, route }: Origin): string {
+  const { session, moment, now } = change;
+  const status = statusOf(session, change.waiting().length, moment.policy);
+  const { run, pause, harness } = status;
+  const running = status.children.filter(({ state }) => state === "running");
+  return [
+    `Session: ${session.key}`,
+    harness ? `Harness: ${harness.agent}` : `Model: ${status.model ?? "not set"}`,
+    sender.role === "owner" && `Workspace: ${status.workspace}`,
+    run
+      ? `Run: step ${run.step}, ${DOING[run.activity]}, for ${formatDuration(now - run.startedAt)}`
+      : "Run: none",
+    pause && explainPause(pause, moment.policy),
+    `${describeSettings(settingsFor(session, moment.policy, route))}, ${status.waiting} waiting`,
+    ...status.approvals.map(({ id, title }) => `Approval ${id}: ${excerpt(title, 200)}`),
+    ...status.jobs.map(({ id, title }) => `Job ${id}: ${excerpt(title, 80)}`),
+    running.length > 0 && `Sub-agents running: ${running.map((child) => child.label).join(", ")}`,
+    ...(harness ? [] : describeUsage(status)),
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+function describeUsage({ usage, context }: SessionStatus): string[] {
+  const number = (value: number): string => value.toLocaleString("en-US");
+  const percent = (part: number, whole: number): string => `${whole ? Math.round((100 * part) / whole) : 0}%`;
+  const ofWindow = context.window
+    ? ` of ${number(context.window)} (${percent(context.tokens, context.window)})`
+    : "";
+  return [
+    `Context: ${count(context.tokens, "token")}${ofWindow}`,
+    `Tokens: ${number(usage.input)} in, ${number(usage.output)} out, over ${count(usage.requests, "request")}`,
+    `Cache: ${number(usage.cacheRead)} read (${percent(usage.cacheRead, usage.input)} of input), ${number(usage.cacheWrite)} written`,
+    `Cuts: ${number(usage.cuts)}, costing about ${count(usage.cutTokens, "token")}`,
+  ];
+}
+
+function label({ text, attachments = [] }: Receipt, length: number): string {
+  return [excerpt(text, length), ...attachments.map(({ name }) => `[${excerpt(name, 40)}]`)].join(" ").trim();
+}
+
+function list(inputs: readonly Receipt[], line: (input: Receipt, index: number) => string): string {
+  const more = inputs.length > MAX_LISTED ? [`… and ${inputs.length - MAX_LISTED} more`] : [];
+  return [...inputs.slice(0, MAX_LISTED).map(line), ...more].join("\n");
+}

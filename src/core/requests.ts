@@ -1,0 +1,99 @@
+/** What callers ask of a session. A refused request changes nothing. */
+import type { Receipt, Sender } from "../protocol/receipt.ts";
+import type { Refusal } from "../protocol/refusal.ts";
+import type { Change } from "./change.ts";
+import { runCommand } from "./commands.ts";
+import type { Event, Message, Request, Sent, Verdict } from "./events.ts";
+import { liftPause } from "./pause.ts";
+import { editInput } from "./queue.ts";
+import { controls, ownersOnly } from "./rights.ts";
+import { messageArrived } from "./steering.ts";
+import { hasWork, stopWork } from "./stop.ts";
+
+const REQUEST_TYPES: Record<Request["type"], true> = {
+  message: true,
+  command: true,
+  edit: true,
+  abort: true,
+  "configure-harness": true,
+};
+
+export function isRequest(event: Event): event is Request {
+  return event.type in REQUEST_TYPES;
+}
+
+/** The input whose stored receipt the core needs in order to judge the event. */
+export function inputIdOf(event: Event): string | undefined {
+  if (event.type === "message") return event.message.id;
+  if (event.type === "command") return event.sent.id;
+  if (event.type === "edit" || event.type === "abort") return event.id;
+  return event.type === "letter" ? event.mail.id : undefined;
+}
+
+export function judge(change: Change, request: Request): Verdict {
+  switch (request.type) {
+    case "message":
+      return resend(change, request.message) ?? verdictOf(takeMessage(change, request.message));
+    case "command":
+      return resend(change, request.sent) ?? verdictOf(runCommand(change, request.sent, request.order));
+    case "edit":
+      return verdictOf(editInput(change, request.sender, request.id, request.edit));
+    case "abort":
+      return abort(change, request.sender, request.id);
+    case "configure-harness": {
+      const { session } = change;
+      const { harness, workspace = session.workspace, label = session.label } = request;
+      if (harness.closed) stopWork(change, "stopped");
+      Object.assign(session, { harness: { ...session.harness, ...harness }, workspace, label });
+      return {};
+    }
+  }
+}
+
+/** The verdict on something sent under an id that is already stored. */
+export function verdictOnResend(stored: Receipt, sent: Sent): Verdict {
+  if (stored.digest === sent.digest) return { receipt: stored, duplicate: true };
+  const message = `The idempotency key "${sent.id}" was already used for other content. Use a new key.`;
+  return { refusal: { code: "key-used", message } };
+}
+
+function resend(change: Change, sent: Sent): Verdict | undefined {
+  const stored = change.find(sent.id);
+  return stored && verdictOnResend(stored, sent);
+}
+
+function takeMessage(change: Change, message: Message): Receipt | Refusal {
+  const { session } = change;
+  const { expectedRunId, origin } = message;
+  if (expectedRunId !== undefined && (session.run?.id !== expectedRunId || session.run.ending)) {
+    return {
+      code: "run-changed",
+      message: `Run "${expectedRunId}" is no longer active, so nothing was sent.`,
+    };
+  }
+  if (message.stops && hasWork(change)) return runCommand(change, message, { name: "stop" });
+  if (session.harness && origin.sender.role !== "owner") return ownersOnly("talk to a harness");
+  if (session.harness?.closed) {
+    return { code: "invalid", message: "This harness session is closed. Start another with /acp spawn." };
+  }
+
+  const outcome = messageArrived(change, message);
+  const mayLift = !session.run || controls(origin.sender, session.run.sender);
+  if ("id" in outcome && session.pause && session.pause !== "by-request" && mayLift) liftPause(change);
+  return outcome;
+}
+
+/** With an id, it withdraws that input or stops that run. An id whose time has passed stops nothing. */
+function abort(change: Change, sender: Sender, id: string | undefined): Verdict {
+  if (id !== undefined && id !== change.session.run?.id) {
+    const outcome = editInput(change, sender, id, { action: "remove" });
+    if ("id" in outcome) return { aborted: [id] };
+    return outcome.code === "forbidden" ? { refusal: outcome } : { aborted: [] };
+  }
+  const { runId, cancelled } = stopWork(change, "stopped", sender);
+  return { aborted: [...(runId ? [runId] : []), ...cancelled.map((input) => input.id)] };
+}
+
+function verdictOf(outcome: Receipt | Refusal): Verdict {
+  return "code" in outcome ? { refusal: outcome } : { receipt: outcome };
+}

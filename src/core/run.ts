@@ -1,0 +1,149 @@
+/** The life of a run: how one starts, what it does next, and how it closes. */
+import type { RunOutcome } from "../protocol/entry.ts";
+import type { Receipt } from "../protocol/receipt.ts";
+import { abandonCalls, advanceCalls } from "./calls.ts";
+import type { Change } from "./change.ts";
+import { isCompactionDue, resetContext, startCompaction } from "./compaction.ts";
+import { abandonPrompt, advancePrompt, startPrompt } from "./harness.ts";
+import { pauseSession } from "./pause.ts";
+import { keepCutReply, startRequest } from "./reply.ts";
+import { originOf } from "./rights.ts";
+import type { Origin, Run } from "./state.ts";
+import { joinersFor, runEnded, runStarted, startersFor, takeCut } from "./steering.ts";
+import { deliver } from "./transcript.ts";
+
+const FAILURES_BEFORE_PAUSE = 2;
+
+/** Compaction between two runs is nobody's request, and calls no tool. */
+const HOUSEKEEPING: Origin = { sender: { id: "coxswain", role: "owner", canApprove: false } };
+
+/** Moves the session on until it has to wait for the world. */
+export function advance(change: Change): void {
+  do startRunIfDue(change);
+  while (change.session.run && moveOn(change, change.session.run));
+}
+
+export function startRunIfDue(change: Change): void {
+  const { session, moment } = change;
+  if (session.run || session.pause) return;
+  const starters = startersFor(change);
+  const [first] = starters;
+  if (!first && !session.context.compact) return;
+  change.wantsRoom = !moment.hasRoom(session.parent?.depth ?? 0);
+  if (change.wantsRoom) return;
+
+  // Compacting first keeps `delivered` true: the inputs wait until there is a request to put them in.
+  if (!first || isCompactionDue(session)) {
+    session.run = { ...newRun(change, change.nextId(), HOUSEKEEPING), compactOnly: true };
+    return;
+  }
+  const run = newRun(change, first.id, first);
+  session.run = run;
+  for (const input of starters) {
+    if (session.harness) change.revise(input, { state: "offered" });
+    else deliver(change, run, input);
+  }
+  run.owesReply = true;
+  runStarted(change, run);
+}
+
+function newRun(change: Change, id: string, origin: Origin): Run {
+  return {
+    id,
+    ...originOf(origin),
+    startedAt: change.now,
+    attendedAt: change.now,
+    fromSeq: change.session.last.seq + 1,
+    step: 1,
+    stepsFrom: 1,
+    phase: { name: "boundary" },
+    owesReply: false,
+    retries: 0,
+    crashes: 0,
+  };
+}
+
+/** Takes one move, and says whether there may be another. */
+function moveOn(change: Change, run: Run): boolean {
+  const { phase, ending } = run;
+  if (ending) {
+    if (!abandonWork(change, run, ending.deadline)) return false;
+    closeRun(change, run, ending.outcome, ending.error);
+    return true;
+  }
+  switch (phase.name) {
+    case "boundary":
+      return !change.session.pause && atBoundary(change, run);
+    case "replying":
+      if (change.session.pause || !takeCut(change, run)) return false;
+      keepCutReply(change, run, phase);
+      return true;
+    case "backoff":
+      if (!change.reached(phase.until)) return false;
+      run.phase = { name: "boundary" };
+      return true;
+    case "calling":
+      return advanceCalls(change, run, phase.calls);
+    case "compacting":
+      return false;
+    case "prompting":
+      return advancePrompt(change, run, phase);
+  }
+}
+
+function atBoundary(change: Change, run: Run): boolean {
+  const { session, moment } = change;
+  const joiners: Receipt[] = session.harness ? [] : joinersFor(change, run);
+  const goesOn = run.owesReply || joiners.length > 0;
+
+  if ((goesOn || run.compactOnly) && isCompactionDue(session)) {
+    startCompaction(change, run);
+  } else if (!goesOn) {
+    closeRun(change, run, "answered");
+  } else if (run.step - run.stepsFrom >= moment.policy.limits.maxSteps) {
+    pauseSession(change, "steps");
+  } else if (session.harness) {
+    startPrompt(change, run);
+  } else {
+    for (const input of joiners) deliver(change, run, input);
+    startRequest(change, run);
+  }
+  return true;
+}
+
+/** Whether the run's work is over, so that it can close. */
+function abandonWork(change: Change, run: Run, deadline: number): boolean {
+  const { phase } = run;
+  if (phase.name === "replying") keepCutReply(change, run, phase);
+  if (phase.name === "calling") return abandonCalls(change, phase.calls, deadline);
+  if (phase.name === "prompting") return abandonPrompt(change, run, phase, deadline);
+  return true;
+}
+
+function closeRun(change: Change, run: Run, outcome: RunOutcome, error?: string): void {
+  const { session } = change;
+  for (const input of change.inputs.filter(({ state }) => state !== "waiting")) {
+    change.revise(input, finalReceipt(input, run, outcome, error));
+  }
+  runEnded(change, run);
+  change.append({ type: "run-end", outcome, error, fromSeq: run.fromSeq });
+  if (error) change.post(run.route, { kind: "notice", text: error });
+  session.run = undefined;
+  if (outcome === "reset") resetContext(change);
+  if (run.compactOnly) return;
+
+  // From here the run's inputs are history, and the next compaction may summarise them.
+  session.context.unrepliedFrom = undefined;
+  session.context.compacted = undefined;
+  const owed = session.parent?.owed;
+  if (owed) Object.assign(owed, { outcome }, error && { text: error });
+  session.failures = outcome === "failed" ? session.failures + 1 : 0;
+  if (session.failures >= FAILURES_BEFORE_PAUSE) pauseSession(change, "failures", run.route);
+}
+
+function finalReceipt(input: Receipt, run: Run, outcome: RunOutcome, detail?: string): Partial<Receipt> {
+  if (outcome === "answered") return { state: "answered" };
+  // What is still only offered made up a prompt that its harness never got.
+  if (input.state === "offered" && outcome !== "failed") return { state: "cancelled", reason: outcome };
+  return { state: "unanswered", reason: outcome, detail, runId: run.id };
+}

@@ -1,0 +1,69 @@
+import type { Activity, RunningCall, SessionStatus } from "../protocol/status.ts";
+import { openApprovals } from "./approvals.ts";
+import { isWithTools } from "./calls.ts";
+import type { Policy } from "./policy.ts";
+import type { Run, Session } from "./state.ts";
+import { settingsFor } from "./steering.ts";
+
+export function statusOf(session: Session, waiting: number, policy: Policy): SessionStatus {
+  const { run, harness, context } = session;
+  return {
+    label: session.label,
+    model: harness ? undefined : (session.model ?? policy.model),
+    workspace: session.workspace,
+    harness,
+    parent: session.parent?.sessionKey,
+    queue: settingsFor(session, policy),
+    run: run && {
+      id: run.id,
+      step: run.phase.name === "calling" ? run.step - 1 : run.step,
+      activity: activityOf(session, run),
+      startedAt: run.startedAt,
+      calls: runningCalls(run),
+    },
+    pause: session.pause,
+    waiting,
+    approvals: openApprovals(session),
+    jobs: session.jobs
+      .filter((job) => !job.ending)
+      .map(({ id, attempt, title, startedAt }) => ({ id, attempt, title, startedAt })),
+    children: session.children.map(({ sessionKey, label, task, state, startedAt }) => ({
+      sessionKey,
+      label,
+      task,
+      state,
+      startedAt,
+    })),
+    usage: session.usage,
+    context: { tokens: context.tokens, window: context.size?.window },
+    lastSeq: session.last.seq,
+    updatedAt: session.updatedAt,
+  };
+}
+
+function activityOf(session: Session, { phase, ending }: Run): Activity {
+  if (ending) return "stopping";
+  switch (phase.name) {
+    case "boundary":
+      return session.pause ? "paused" : "replying";
+    case "prompting":
+      return phase.approvals.some(({ answer }) => !answer) ? "approval" : "harness";
+    case "calling": {
+      const [call] = phase.calls;
+      if (!call?.launch)
+        return call?.approval && !call.approval.answer ? "approval" : session.pause ? "paused" : "tool";
+      if (!isWithTools(call)) return "waiting";
+      return call.plan.action.kind === "command" ? "command" : "tool";
+    }
+    default:
+      return phase.name;
+  }
+}
+
+function runningCalls({ phase }: Run): RunningCall[] {
+  if (phase.name === "prompting") return phase.calls;
+  if (phase.name !== "calling") return [];
+  return phase.calls.flatMap(({ id, name, plan, launch }) =>
+    launch ? [{ callId: id, attempt: launch.attempt, name, title: plan.title, startedAt: launch.at }] : [],
+  );
+}

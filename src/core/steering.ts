@@ -1,0 +1,245 @@
+/**
+ * What a message does to a session. No other file looks at a queue mode or an urgency.
+ *
+ * It answers three questions, in this order: an input arrived, a boundary was reached (or should
+ * be made), and a run is ending.
+ */
+import type { QueueMode, QueueSettings } from "../protocol/queue.ts";
+import { type Handling, type Reason, type Receipt, type Route, sameRoute } from "../protocol/receipt.ts";
+import type { Refusal } from "../protocol/refusal.ts";
+import type { Change } from "./change.ts";
+import { beginEnding } from "./ending.ts";
+import type { Message, Sent } from "./events.ts";
+import type { Policy } from "./policy.ts";
+import { controls, sameOrigin } from "./rights.ts";
+import type { Origin, Run, Session } from "./state.ts";
+import { excerpt } from "./wording.ts";
+
+/** Most commands finish within this, and a result is worth more to the model than a job. */
+export const YOUNGEST_DETACH_MS = 250;
+/** How long a plain message lets a command run on. */
+const PATIENCE_MS = 2000;
+/** Each cut sends the whole context again, so they are rationed. */
+const MAX_CUTS = 3;
+const CUT_WINDOW_MS = 10_000;
+/** Steers this close behind a cut are a burst, and gather for one more. */
+const BURST_MS = 50;
+const MAX_COLLECT_WINDOWS = 10;
+const MAX_DIGEST_LINES = 50;
+
+const URGENT: Handling = { mode: "steer", urgency: "now" };
+const NEXT_STEP: Handling = { mode: "steer", urgency: "next" };
+const FOLLOW_UP: Handling = { mode: "followup", urgency: "next" };
+
+/** Each lane has its own `cap`, so that follow-ups never crowd out a steer. */
+const LANES: Record<QueueMode, string> = {
+  steer: "steers",
+  interrupt: "interrupts",
+  followup: "follow-ups",
+  collect: "follow-ups",
+};
+
+// An input arrived
+
+/** The session's settings come before the channel's, and those before the config's. */
+export function settingsFor(session: Session, { queue }: Policy, route?: Route): QueueSettings {
+  return {
+    mode: (route && queue.byChannel[route.channel]) ?? queue.mode,
+    debounceMs: (route && queue.debounceMsByChannel[route.channel]) ?? queue.debounceMs,
+    urgency: queue.urgency,
+    cap: queue.cap,
+    drop: queue.drop,
+    ...session.queue,
+  };
+}
+
+export function messageArrived(change: Change, message: Message): Receipt | Refusal {
+  const settings = settingsFor(change.session, change.moment.policy, message.origin.route);
+  const mode = message.mode ?? settings.mode;
+  const asked = { mode, urgency: mode === "steer" ? (message.urgency ?? settings.urgency) : "next" };
+  const { handling, reason } = handlingFor(change.session, asked, message.origin);
+
+  const lane = change.waiting().filter((input) => laneOf(input) === LANES[handling.mode]);
+  const full = lane.length >= settings.cap;
+  const oldest = lane.find((input) => controls(message.origin.sender, input.sender));
+  const victim = full && settings.drop !== "new" ? oldest : undefined;
+  if (full && !victim) return queueFull(LANES[handling.mode], settings.cap);
+
+  const debounceMs = mode === "collect" && isBusy(change) ? settings.debounceMs : undefined;
+  const receipt = change.accept(message, { kind: "message", asked, handling, reason, debounceMs });
+  if (victim) drop(change, victim, settings);
+  if (handling.mode === "interrupt") interrupt(change, receipt);
+  return receipt;
+}
+
+/** A report or a job's result joins the next step. It never cuts a reply or skips a tool. */
+export function newsArrived(change: Change, kind: "report" | "job", sent: Sent): void {
+  change.accept(sent, { kind, asked: NEXT_STEP, handling: NEXT_STEP });
+}
+
+/** A parent's word to its sub-agent is an urgent steer, and is never refused. */
+export function taskArrived(change: Change, sent: Sent): void {
+  change.accept(sent, {
+    kind: "message",
+    asked: URGENT,
+    ...handlingFor(change.session, URGENT, sent.origin),
+  });
+}
+
+/** `/queue now`. The input keeps its own sender's rights and route, whoever promotes it. */
+export function promote(change: Change, input: Receipt): Receipt {
+  const { handling, reason } = handlingFor(change.session, URGENT, input);
+  if (handling.mode !== "steer") return change.revise(input, { asked: URGENT, reason });
+  return change.revise(input, { asked: URGENT, handling, reason });
+}
+
+function handlingFor(
+  session: Session,
+  asked: Handling,
+  origin: Origin,
+): { handling: Handling; reason?: Reason } {
+  const { run } = session;
+  if (asked.mode === "followup" || asked.mode === "collect") return { handling: asked };
+  if (!run || run.compactOnly)
+    return { handling: asked, reason: asked.urgency === "now" ? "idle" : undefined };
+
+  if (run.ending && asked.mode === "steer") return { handling: asked, reason: "run-ended" };
+  const obstacle = obstacleTo(run, origin);
+  return obstacle ? { handling: FOLLOW_UP, reason: obstacle } : { handling: asked };
+}
+
+/** An input never borrows a run's rights, and is never answered in another chat. */
+function obstacleTo(run: Run, origin: Origin): Reason | undefined {
+  if (!controls(origin.sender, run.sender)) return "fewer-rights";
+  const seesWholeSession = origin.route === undefined;
+  return seesWholeSession || sameRoute(origin.route, run.route) ? undefined : "other-route";
+}
+
+function interrupt(change: Change, newest: Receipt): void {
+  for (const input of change.waiting()) {
+    if (input.id === newest.id || !controls(newest.sender, input.sender)) continue;
+    if (input.handling.mode === "interrupt" && input.sender.id === newest.sender.id) {
+      change.revise(input, { state: "cancelled", reason: "interrupted" });
+    } else if (isSteer(input)) {
+      change.revise(input, { handling: FOLLOW_UP, reason: "displaced" });
+    }
+  }
+  if (newest.sender.role === "owner" && change.session.pause === "by-request")
+    change.session.pause = undefined;
+  beginEnding(change, "interrupted");
+}
+
+function drop(change: Change, victim: Receipt, settings: QueueSettings): void {
+  change.revise(victim, { state: "dropped", reason: "queue-full" });
+  if (settings.drop !== "summarize") return;
+  // The digest rides on the next input like it, so its words gain no rights.
+  const heir = change
+    .waiting()
+    .find((input) => laneOf(input) === laneOf(victim) && sameOrigin(input, victim));
+  if (!heir) return;
+  const lines = [victim.dropped, `- ${excerpt(victim.text, 160)}`, heir.dropped].flatMap(
+    (digest) => digest?.split("\n") ?? [],
+  );
+  change.revise(heir, { dropped: lines.slice(-MAX_DIGEST_LINES).join("\n") });
+}
+
+function queueFull(lane: string, cap: number): Refusal {
+  return {
+    code: "queue-full",
+    message: `The queue is full: ${cap} ${lane} are waiting (cap). Remove one with /queue remove, or raise it with /queue cap:N.`,
+  };
+}
+
+function isBusy(change: Change): boolean {
+  return change.session.run !== undefined || change.inputs.length > 0;
+}
+
+function laneOf(input: Receipt): string | undefined {
+  return input.kind === "message" ? LANES[input.handling.mode] : undefined;
+}
+
+// A boundary was reached, or should be made
+
+/** People's steers that the run has yet to see. While there is one, no tool starts and no wait goes on. */
+export function steersFor(change: Change, run: Run): Receipt[] {
+  return joinersFor(change, run).filter(isSteer);
+}
+
+/** What goes into the run's next step, in order. While there is any, the run cannot complete. */
+export function joinersFor(change: Change, run: Run): Receipt[] {
+  if (run.compactOnly) return [];
+  return change.inputs.filter((input) =>
+    input.kind === "message" ? isSteer(input) : input.state === "waiting" && sameOrigin(input, run),
+  );
+}
+
+/** Whether to close the request that is streaming. Saying yes uses up a cut. */
+export function takeCut(change: Change, run: Run): boolean {
+  const { session, moment } = change;
+  if (!moment.policy.queue.cut || !steersFor(change, run).some(isUrgent)) return false;
+
+  const rationedUntil = (session.cuts.at(-MAX_CUTS) ?? -Infinity) + CUT_WINDOW_MS;
+  const gatheringUntil = (session.cuts.at(-1) ?? -Infinity) + BURST_MS;
+  if (!change.reached(Math.max(rationedUntil, gatheringUntil))) return false;
+  session.cuts = [...session.cuts, change.now].slice(-MAX_CUTS);
+  return true;
+}
+
+/** Whether to leave a command running as a job, so that the run can go on to its steers. */
+export function shouldDetach(change: Change, run: Run, launchedAt: number): boolean {
+  const oldEnough = launchedAt + YOUNGEST_DETACH_MS;
+  return steersFor(change, run).some((steer) =>
+    change.reached(isUrgent(steer) ? oldEnough : Math.max(oldEnough, steer.acceptedAt + PATIENCE_MS)),
+  );
+}
+
+function isSteer(input: Receipt): boolean {
+  return input.state === "waiting" && input.kind === "message" && input.handling.mode === "steer";
+}
+
+function isUrgent(steer: Receipt): boolean {
+  return steer.handling.urgency === "now";
+}
+
+// A run is ending
+
+/** The steers that it could not take go first in the next run, and their receipts say why. */
+export function runEnded(change: Change, run: Run): void {
+  for (const steer of steersFor(change, run)) {
+    if (steer.reason === undefined || steer.reason === "idle") change.revise(steer, { reason: "run-ended" });
+  }
+}
+
+/** The inputs that start the next run, or none if nothing is due yet. */
+export function startersFor(change: Change): Receipt[] {
+  const waiting = change.waiting();
+  const steer = waiting.find(isSteer);
+  const missedItsRun = steer?.reason !== undefined && steer.reason !== "idle";
+  const first =
+    waiting.findLast((input) => input.handling.mode === "interrupt") ?? (missedItsRun ? steer : waiting[0]);
+  if (!first) return [];
+  if (first.handling.mode !== "collect") return [first];
+
+  const batch = collect(first, waiting);
+  const latest = batch.reduce((a, b) => (b.acceptedAt >= a.acceptedAt ? b : a));
+  const windowMs = latest.debounceMs ?? 0;
+  const dueAt = Math.min(latest.acceptedAt + windowMs, first.acceptedAt + MAX_COLLECT_WINDOWS * windowMs);
+  if (change.reached(dueAt)) return batch;
+  return steer ? [steer] : [];
+}
+
+/** Steers that were waiting before the run began now meet it, and some cannot join. */
+export function runStarted(change: Change, run: Run): void {
+  for (const steer of steersFor(change, run)) {
+    const reason = obstacleTo(run, steer);
+    if (reason) change.revise(steer, { handling: FOLLOW_UP, reason });
+    else if (steer.reason === "idle") change.revise(steer, { reason: undefined });
+  }
+}
+
+/** A batch ends at the first follow-up that cannot share its run, so that follow-ups stay in order. */
+function collect(first: Receipt, waiting: readonly Receipt[]): Receipt[] {
+  const followUps = waiting.filter((input) => laneOf(input) === LANES.collect);
+  const end = followUps.findIndex((input) => input.handling.mode !== "collect" || !sameOrigin(input, first));
+  return end < 0 ? followUps : followUps.slice(0, end);
+}

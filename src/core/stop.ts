@@ -1,0 +1,51 @@
+import type { Receipt, Sender } from "../protocol/receipt.ts";
+import type { Change } from "./change.ts";
+import { stopChild } from "./children.ts";
+import { beginEnding } from "./ending.ts";
+import { controls } from "./rights.ts";
+import type { Origin, State } from "./state.ts";
+
+export interface Stopped {
+  runId?: string;
+  cancelled: Receipt[];
+  jobs: number;
+  children: number;
+}
+
+export function hasWork({ session, inputs }: State): boolean {
+  return (
+    session.run !== undefined ||
+    inputs.length > 0 ||
+    session.jobs.some((job) => !job.ending) ||
+    session.children.some(({ state }) => state === "running")
+  );
+}
+
+/**
+ * Ends all that `by` controls, or everything. The waiting inputs go in the same commit as the run,
+ * so that none of them can start the next one.
+ */
+export function stopWork(change: Change, outcome: "stopped" | "reset" | "timed-out", by?: Sender): Stopped {
+  const { session } = change;
+  const isTheirs = ({ sender }: Origin): boolean => by === undefined || controls(by, sender);
+
+  const cancelled = change
+    .waiting()
+    .filter(isTheirs)
+    .map((input) => change.revise(input, { state: "cancelled", reason: outcome }));
+
+  const run = session.run && isTheirs(session.run) ? session.run : undefined;
+  if (run) beginEnding(change, outcome);
+  const jobs = session.jobs.filter((job) => !job.ending && isTheirs(job));
+  for (const job of jobs) job.ending = true;
+  const children = session.children.filter((child) => child.state === "running" && isTheirs(child));
+  for (const child of children) stopChild(change, child);
+
+  if (by?.role !== "guest") {
+    session.pause = undefined;
+    session.failures = 0;
+    session.context.compact = undefined;
+    if (session.parent?.owed) session.parent.owed.outcome = outcome;
+  }
+  return { runId: run?.id, cancelled, jobs: jobs.length, children: children.length };
+}

@@ -1,0 +1,57 @@
+/** A sub-agent's side: it takes tasks from its parent, and owes it one report. */
+import { openApprovals } from "./approvals.ts";
+import type { Change } from "./change.ts";
+import type { Letter } from "./state.ts";
+import { taskArrived } from "./steering.ts";
+import { stopWork } from "./stop.ts";
+
+export function takeTask(change: Change, from: string, id: string, task: Letter & { kind: "task" }): void {
+  const { session, moment } = change;
+  const { depth, label, workspace, model, harness } = task.setup;
+  if (!session.parent) {
+    Object.assign(session, { label, workspace, model, harness: harness ? { agent: harness } : undefined });
+    session.parent = { sessionKey: from, depth, shownApprovals: [] };
+  }
+  session.parent.owed = { asked: task.asked, deadline: change.now + moment.policy.limits.subagentTimeoutMs };
+  if (session.pause !== "by-request") session.pause = undefined;
+  taskArrived(change, { id, digest: id, content: { text: task.text }, origin: task.origin });
+}
+
+/** The parent has been stopped, and wants no report. */
+export function dismiss(change: Change): void {
+  if (!change.session.parent) return;
+  change.session.parent.owed = undefined;
+  stopWork(change, "stopped");
+}
+
+export function timeOutIfDue(change: Change): void {
+  const { parent, pause } = change.session;
+  if (!parent?.owed || pause === "reopened" || pause === "by-request") return;
+  if (!change.reached(parent.owed.deadline)) return;
+  stopWork(change, "timed-out");
+  parent.owed.outcome = "timed-out";
+}
+
+export function writeToParent(change: Change): void {
+  const { session } = change;
+  const { parent } = session;
+  if (!parent?.owed) return;
+
+  const approvals = openApprovals(session);
+  const ids = approvals.map(({ id }) => id);
+  if (ids.join() !== parent.shownApprovals.join())
+    change.mail(parent.sessionKey, { kind: "approvals", approvals });
+  parent.shownApprovals = ids;
+
+  const expectsMore =
+    session.run !== undefined ||
+    change.inputs.length > 0 ||
+    session.children.some(({ state }) => state === "running") ||
+    session.jobs.some((job) => !job.background && !job.ending);
+  if (expectsMore) return;
+  const { asked, outcome = "stopped", text = "" } = parent.owed;
+  change.mail(parent.sessionKey, { kind: "report", asked, outcome, text });
+  parent.owed = undefined;
+  // Nobody would hear of their end.
+  for (const job of session.jobs) job.ending = true;
+}

@@ -1,0 +1,73 @@
+/**
+ * What an engine should be doing for a session. It follows from the committed state alone: the
+ * engine starts what is listed, aborts what is not, and so can never forget an effect.
+ */
+import type { Receipt } from "../protocol/receipt.ts";
+import { isWithTools } from "./calls.ts";
+import { promptOf } from "./harness.ts";
+import type { Call, Mail, Run, State } from "./state.ts";
+
+export type Task =
+  | { kind: "request"; attempt: number; runId: string }
+  | { kind: "summary"; attempt: number; keepFrom: number; instructions?: string }
+  | { kind: "call"; attempt: number; runId: string; call: Call }
+  /** It began as a call, and has that call's key. */
+  | { kind: "job"; attempt: number }
+  | { kind: "prompt"; attempt: number; runId: string; inputs: Receipt[]; resumed: boolean }
+  | { kind: "offer"; attempt: number; input: Receipt }
+  | { kind: "mail"; mail: Mail };
+
+export type Work = Task & {
+  key: string;
+  /** It is to be aborted, but its result is still awaited. */
+  aborted?: boolean;
+};
+
+export function workOf(state: State): Work[] {
+  const { run, jobs, outbox } = state.session;
+  // Letters to one session go one at a time, so that they arrive in order.
+  const due = outbox.filter((mail, index) => outbox.findIndex(({ to }) => to === mail.to) === index);
+  return [
+    ...(run ? workOfRun(state, run) : []),
+    ...jobs.map(
+      ({ attempt, ending }): Work => ({ kind: "job", key: `${attempt}`, attempt, aborted: ending }),
+    ),
+    ...due.map((mail): Work => ({ kind: "mail", key: mail.id, mail })),
+  ];
+}
+
+function workOfRun(state: State, { id: runId, phase, ending }: Run): Work[] {
+  const aborted = ending !== undefined;
+  switch (phase.name) {
+    case "boundary":
+    case "backoff":
+      return [];
+    case "replying":
+      return [{ kind: "request", key: `${phase.attempt}`, attempt: phase.attempt, runId }];
+    case "compacting":
+      return [{ ...phase, kind: "summary", key: `${phase.attempt}` }];
+    case "calling":
+      return phase.calls.filter(isWithTools).map((call) => {
+        const { attempt } = call.launch;
+        return { kind: "call", key: `${attempt}`, attempt, runId, call, aborted };
+      });
+    case "prompting": {
+      const { attempt, resumed } = phase;
+      const offers = state.inputs.filter(({ id }) => id === phase.offering);
+      return [
+        {
+          kind: "prompt",
+          key: `${attempt}`,
+          attempt,
+          runId,
+          inputs: promptOf(state, phase),
+          resumed,
+          aborted,
+        },
+        ...offers.map(
+          (input): Work => ({ kind: "offer", key: `${attempt}:${input.number}`, attempt, input }),
+        ),
+      ];
+    }
+  }
+}
