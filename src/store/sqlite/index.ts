@@ -1,0 +1,69 @@
+import type { Store } from "../../engine/ports/store.ts";
+import { type CoxswainError, messageOf } from "../../protocol/refusal.ts";
+import { rowsOf, toName } from "../rows.ts";
+import { isDamage, transaction } from "./driver.ts";
+import { backUp, damaged, openStateFile } from "./file.ts";
+import { GroupCommit } from "./group-commit.ts";
+import { Reads } from "./reads.ts";
+import { prepareWrites } from "./writes.ts";
+
+export interface SqliteStore extends Store {
+  /** Writes a consistent copy to a new file. */
+  backup(to: string): Promise<void>;
+}
+
+/** `file` is created if it is missing. It may be `:memory:`. */
+export async function openSqliteStore(file: string): Promise<SqliteStore> {
+  const database = await openStateFile(file);
+  const reads = new Reads(database);
+  const writes = prepareWrites(database);
+  let damage: CoxswainError | undefined;
+
+  function transact<Result>(begin: "BEGIN" | "BEGIN IMMEDIATE", work: () => Result): Result {
+    try {
+      return transaction(database, begin, work);
+    } catch (error) {
+      if (!isDamage(error)) throw error;
+      damage ??= damaged(file, messageOf(error));
+      throw damage;
+    }
+  }
+  const read = async <Result>(work: () => Result): Promise<Result> => transact("BEGIN", work);
+  const group = new GroupCommit((work) => {
+    // Writing on would spread the damage.
+    if (damage) throw damage;
+    return transact("BEGIN IMMEDIATE", work);
+  });
+
+  return {
+    load: (key) => read(() => reads.load(key)),
+    receipts: (key, ids) => read(() => reads.receipts(key, ids)),
+    inputs: (key, page) => read(() => reads.inputs(key, page)),
+    entries: (key, from, to) => read(() => reads.entries(key, from, to)),
+    changes: (key, since) => read(() => reads.changes(key, since)),
+    sessions: (page) => read(() => reads.sessions(page)),
+    unfinished: () => read(() => reads.unfinished()),
+    blob: (key, id) => read(() => reads.blob(key, id)),
+    posts: (channel, page) => read(() => reads.posts(channel, page)),
+    getNote: (key) => read(() => reads.note(key)),
+
+    async commit(commit) {
+      const rows = rowsOf(commit);
+      return group.write(() => writes.commit(rows));
+    },
+    async remove(key, version) {
+      const removed = await group.write(() => writes.remove(toName(key), version));
+      // The log still holds the session's text.
+      if (removed && database.isOpen) database.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+      return removed;
+    },
+    removePost: (id) => group.write(() => writes.removePost(id)),
+    setNote: (key, value) => group.write(() => writes.setNote(toName(key), JSON.stringify(value))),
+
+    backup: async (to) => backUp(database, to),
+    async close() {
+      group.flush();
+      if (database.isOpen) database.close();
+    },
+  };
+}

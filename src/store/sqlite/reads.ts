@@ -1,0 +1,162 @@
+import type { Session } from "../../core/state.ts";
+import {
+  type Changes,
+  type Listed,
+  MOST_MISSED_ENTRIES,
+  SNAPSHOT_ENTRIES,
+  type Store,
+  type Versioned,
+} from "../../engine/ports/store.ts";
+import type { Entry } from "../../protocol/entry.ts";
+import type { Post } from "../../protocol/post.ts";
+import type { Receipt } from "../../protocol/receipt.ts";
+import { byNumber, byRank, listedOf, parseBody, toName, unfinishedOf } from "../rows.ts";
+import { type Database, type Query, query } from "./driver.ts";
+
+const SESSION = "(SELECT id FROM sessions WHERE key = ?)";
+/** ?1 is a prefix. No UTF-8 text has the byte FF. */
+const UNDER_PREFIX = "key >= ?1 AND key < ?1 || x'ff'";
+/** Fewer sessions than this under a prefix are sorted. More are found by walking back in time. */
+const FEW_SESSIONS = 500;
+
+type Body = { body: string };
+type Head = Body & { id: number; version: number; waiting: number };
+
+/** The store's queries, without the waiting. Each is prepared on first use. */
+export class Reads {
+  readonly #database: Database;
+  readonly #prepared = new Map<string, Query<never>>();
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  load(key: string): Versioned | undefined {
+    const head = this.#head(key);
+    if (!head) return undefined;
+    return {
+      version: head.version,
+      session: parseBody<Session>(head),
+      inputs: this.#open(head).sort(byRank),
+    };
+  }
+
+  receipts(key: string, ids: readonly string[]): Receipt[] {
+    const find = this.#query<Body>(`SELECT body FROM inputs WHERE session = ${SESSION} AND id = ?`);
+    const name = toName(key);
+    return [...new Set(ids)]
+      .flatMap((id) => find.all(name, toName(id)))
+      .map(parseBody<Receipt>)
+      .sort(byNumber);
+  }
+
+  inputs(key: string, { after, limit }: { after: number; limit: number }): Receipt[] {
+    return this.#query<Body>(
+      `SELECT body FROM inputs WHERE session = ${SESSION} AND NOT command AND number > ? ORDER BY number LIMIT ?`,
+    )
+      .all(toName(key), after, limit)
+      .map(parseBody<Receipt>);
+  }
+
+  entries(key: string, from: number, to: number): Entry[] {
+    return this.#query<Body>(
+      `SELECT body FROM entries WHERE session = ${SESSION} AND seq BETWEEN ? AND ? ORDER BY seq`,
+    )
+      .all(toName(key), from, to)
+      .map(parseBody<Entry>);
+  }
+
+  changes(key: string, since: number | undefined): Changes | undefined {
+    const head = this.#head(key);
+    if (!head) return undefined;
+    const last =
+      this.#query<{ seq: number | null }>("SELECT max(seq) AS seq FROM entries WHERE session = ?").get(
+        head.id,
+      )?.seq ?? 0;
+    const listed = { ...listedOf(head), version: head.version };
+
+    if (since !== undefined && since <= head.version) {
+      const seen = this.#lastSeen(head, since, last - MOST_MISSED_ENTRIES);
+      if (last - seen <= MOST_MISSED_ENTRIES) {
+        const entries = this.entries(key, seen + 1, last);
+        return { ...listed, snapshot: false, entries, receipts: this.#changed(head, since) };
+      }
+    }
+    const entries = this.entries(key, last - SNAPSHOT_ENTRIES + 1, last);
+    const shown = entries.flatMap((entry) => (entry.type === "input" ? [entry.inputId] : []));
+    const open = this.#open(head).map((receipt) => receipt.id);
+    return { ...listed, snapshot: true, entries, receipts: this.receipts(key, [...shown, ...open]) };
+  }
+
+  sessions({ prefix, after, limit }: Parameters<Store["sessions"]>[0]): Listed[] {
+    const many = this.#query<object>(
+      `SELECT 1 FROM sessions WHERE ${UNDER_PREFIX} LIMIT 1 OFFSET ${FEW_SESSIONS}`,
+    ).get(toName(prefix));
+    return this.#query<Head>(
+      `SELECT body, waiting FROM sessions INDEXED BY ${many ? "sessions_recent" : "sqlite_autoindex_sessions_1"}
+       WHERE ${UNDER_PREFIX} AND (updated_at, key) < (?2, ?3) ORDER BY updated_at DESC, key DESC LIMIT ?4`,
+    )
+      .all(toName(prefix), after?.updatedAt ?? Number.MAX_VALUE, toName(after?.key ?? ""), limit)
+      .map(listedOf);
+  }
+
+  unfinished(): { key: string; owner?: string }[] {
+    return this.#query<{ key: string; owner: string | null }>(
+      "SELECT key, owner FROM sessions INDEXED BY sessions_unfinished WHERE unfinished ORDER BY updated_at, key",
+    )
+      .all()
+      .map(unfinishedOf);
+  }
+
+  blob(key: string, id: string): Uint8Array | undefined {
+    return this.#query<{ bytes: Uint8Array }>(
+      `SELECT bytes FROM blobs WHERE session = ${SESSION} AND id = ?`,
+    ).get(toName(key), toName(id))?.bytes;
+  }
+
+  posts(channel: string, { after, limit }: { after: number; limit: number }): (Post & { id: number })[] {
+    return this.#query<Body & { id: number }>(
+      "SELECT id, body FROM posts WHERE channel = ? AND id > ? ORDER BY id LIMIT ?",
+    )
+      .all(toName(channel), after, limit)
+      .map((row) => ({ ...parseBody<Post>(row), id: row.id }));
+  }
+
+  note(key: string): string | undefined {
+    const row = this.#query<Body>("SELECT body FROM notes WHERE key = ?").get(toName(key));
+    return row && parseBody<string>(row);
+  }
+
+  #head(key: string): Head | undefined {
+    return this.#query<Head>("SELECT id, version, waiting, body FROM sessions WHERE key = ?").get(
+      toName(key),
+    );
+  }
+
+  #open(head: Head): Receipt[] {
+    return this.#query<Body>("SELECT body FROM inputs WHERE session = ? AND open = 1")
+      .all(head.id)
+      .map(parseBody<Receipt>);
+  }
+
+  #changed(head: Head, since: number): Receipt[] {
+    return this.#query<Body>("SELECT body FROM inputs WHERE session = ? AND open IN (0, 1) AND version > ?")
+      .all(head.id, since)
+      .map(parseBody<Receipt>)
+      .sort(byNumber);
+  }
+
+  /** The last entry that version `since` had, or 0 if that was before `oldest`. */
+  #lastSeen(head: Head, since: number, oldest: number): number {
+    const find = this.#query<{ seq: number }>(
+      "SELECT seq FROM entries WHERE session = ? AND seq >= ? AND version <= ? ORDER BY seq DESC LIMIT 1",
+    );
+    return find.get(head.id, oldest, since)?.seq ?? 0;
+  }
+
+  #query<Row>(sql: string): Query<Row> {
+    const prepared = this.#prepared.get(sql) ?? query<never>(this.#database, sql);
+    this.#prepared.set(sql, prepared);
+    return prepared;
+  }
+}

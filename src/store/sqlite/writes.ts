@@ -1,0 +1,75 @@
+import type { CommitRows, SessionRow } from "../rows.ts";
+import { type Database, query } from "./driver.ts";
+
+/** Each runs inside a transaction. Keys have been through `toName`. */
+export interface Writes {
+  commit(rows: CommitRows): boolean;
+  remove(key: string, version: number): boolean;
+  removePost(id: number): void;
+  setNote(key: string, body: string | undefined): void;
+}
+
+export function prepareWrites(database: Database): Writes {
+  const removeSession = query<{ id: number }>(
+    database,
+    "DELETE FROM sessions WHERE key = ? AND version = ? RETURNING id",
+  );
+  const removeParts = ["inputs", "entries", "blobs", "posts"].map((table) =>
+    database.prepare(`DELETE FROM ${table} WHERE session = ?`),
+  );
+  const removePost = database.prepare("DELETE FROM posts WHERE id = ?");
+  const removeNote = database.prepare("DELETE FROM notes WHERE key = ?");
+  const putNote = database.prepare("INSERT OR REPLACE INTO notes VALUES (?, ?)");
+
+  return {
+    commit: prepareCommit(database),
+    remove(key, version) {
+      const [removed] = removeSession.all(key, version);
+      if (removed) for (const statement of removeParts) statement.run(removed.id);
+      return removed !== undefined;
+    },
+    removePost: (id) => void removePost.run(id),
+    setNote: (key, body) => void (body === undefined ? removeNote.run(key) : putNote.run(key, body)),
+  };
+}
+
+function prepareCommit(database: Database): Writes["commit"] {
+  const advance = prepareAdvance(database);
+  const putInput = database.prepare(`
+    INSERT INTO inputs VALUES (?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT DO UPDATE SET open = excluded.open, version = excluded.version, body = excluded.body`);
+  const addEntry = database.prepare("INSERT INTO entries VALUES (?, ?, ?, ?)");
+  const addPost = database.prepare("INSERT INTO posts (session, channel, body) VALUES (?, ?, ?)");
+  const addBlob = database.prepare("INSERT INTO blobs VALUES (?, ?, ?) ON CONFLICT DO NOTHING");
+
+  return (rows) => {
+    const session = advance(rows.session);
+    if (session === undefined) return false;
+    const { version } = rows.session;
+    for (const { id, number, command, open, body } of rows.inputs) {
+      putInput.run(session, id, number, Number(command), Number(open), version, body);
+    }
+    for (const { seq, body } of rows.entries) addEntry.run(session, seq, version, body);
+    for (const { channel, body } of rows.posts) addPost.run(session, channel, body);
+    for (const { id, bytes } of rows.blobs) addBlob.run(session, id, bytes);
+    return true;
+  };
+}
+
+/** Compare-and-set. It gives the session's id, unless the commit follows from some other state. */
+function prepareAdvance(database: Database): (row: SessionRow) => number | undefined {
+  const create = query<{ id: number }>(
+    database,
+    `INSERT INTO sessions (version, updated_at, unfinished, owner, waiting, body, key, uid)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id`,
+  );
+  const update = query<{ id: number }>(
+    database,
+    `UPDATE sessions SET version = ?, updated_at = ?, unfinished = ?, owner = ?, waiting = ?, body = ?
+     WHERE key = ? AND uid = ? AND version = ? RETURNING id`,
+  );
+  return ({ version, updatedAt, unfinished, owner, waiting, body, key, uid }) => {
+    const values = [version, updatedAt, Number(unfinished), owner, waiting, body, key, uid];
+    return (version === 1 ? create.all(...values) : update.all(...values, version - 1))[0]?.id;
+  };
+}
