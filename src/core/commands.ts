@@ -60,7 +60,7 @@ function carryOut(change: Change, origin: Origin, order: Order): string | Refusa
     case "compact":
       return isOwner ? compact(change, order.instructions) : ownersOnly("compact the context");
     case "model":
-      return isOwner ? model(change, order.model) : ownersOnly("change the model");
+      return isOwner ? model(change, order.model, order.choices) : ownersOnly("change the model");
   }
 }
 
@@ -117,10 +117,13 @@ function compact({ session }: Change, instructions: string | undefined): string 
     : "Compacting the context.";
 }
 
-function model({ session, moment }: Change, name: string | undefined): string {
+function model({ session, moment }: Change, name: string | undefined, choices: string[] = []): string {
   if (session.harness) return "This session runs on a harness. Use /acp model.";
   const current = session.model ?? moment.policy.model;
-  if (name === undefined || name === current) return `The model is ${current ?? "not set"}.`;
+  if (name === undefined || name === current) {
+    const others = choices.filter((choice) => choice !== current).join(", ");
+    return `The model is ${current ?? "not set"}.${others && `\nOthers: ${others}`}`;
+  }
   changeModel(session, name);
   return `The model is now ${name}${session.run ? ", from the next step" : ""}.`;
 }

@@ -11,7 +11,7 @@ import type { Event, Fact, Moment, Verdict } from "./events.ts";
 import { harnessActed } from "./harness.ts";
 import { jobEnded } from "./jobs.ts";
 import { liftPause } from "./pause.ts";
-import { pauseIfStale, pauseUnwatched, release, takeOver } from "./recovery.ts";
+import { halt, pauseIfHomeless, pauseIfStale, pauseUnwatched, release, takeOver } from "./recovery.ts";
 import { replied, requestFailed } from "./reply.ts";
 import { isRequest, judge } from "./requests.ts";
 import { advance, startRunIfDue } from "./run.ts";
@@ -50,7 +50,7 @@ export function decide(state: State, events: readonly Event[], moment: Moment): 
     }
     const verdict = judge(change, event);
     // A later event in the batch must find the run that this message starts.
-    if (event.type === "message" && mayAct()) startRunIfDue(change);
+    if (event.type === "message" && mayAct() && !pauseIfHomeless(change)) startRunIfDue(change);
     return verdict;
   });
 
@@ -63,6 +63,7 @@ function act(change: Change, isNewOwner: boolean): void {
   const { session } = change;
   session.wakeAt = undefined;
   if (isNewOwner) pauseIfStale(change);
+  pauseIfHomeless(change);
   timeOutIfDue(change);
   advance(change);
   writeToParent(change);
@@ -75,8 +76,10 @@ function act(change: Change, isNewOwner: boolean): void {
 function conclude(before: State, change: Change, verdicts: Verdict[], acted: boolean): Decision {
   const { session, inputs, entries, posts, wantsRoom } = change;
   const receipts = [...change.receipts.values()];
+  if (acted) session.isDue = wantsRoom || undefined;
   const changed =
     receipts.length + entries.length > 0 || JSON.stringify(session) !== JSON.stringify(before.session);
+  if (changed && !acted && session.owner === undefined) session.isDue = true;
   if (changed) session.updatedAt = change.now;
   return {
     state: { session, inputs },
@@ -89,7 +92,7 @@ function conclude(before: State, change: Change, verdicts: Verdict[], acted: boo
         ? { ...verdict, receipt: change.find(verdict.receipt.id) }
         : verdict,
     ),
-    unfinished: !acted || wantsRoom || session.owner !== undefined,
+    unfinished: session.isDue === true || session.owner !== undefined,
     wantsRoom,
   };
 }
@@ -123,6 +126,9 @@ function record(change: Change, fact: Fact): void {
       break;
     case "released":
       if (session.owner === moment.node) release(change, moment.output);
+      break;
+    case "halted":
+      halt(change, fact.message);
       break;
     case "unwatched":
       pauseUnwatched(change);

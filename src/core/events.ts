@@ -36,7 +36,9 @@ export interface Message extends Sent {
 
 /** A command for the core to carry out, or the reply to one that the engine has dealt with. */
 export type Order =
-  Exclude<Command, { name: "btw" | "subagents" | "acp" }> | { name: "reply"; command: string; reply: string };
+  | Exclude<Command, { name: "btw" | "subagents" | "acp" | "model" }>
+  | { name: "model"; model?: string; choices?: string[] }
+  | { name: "reply"; command: string; reply: string };
 
 /** What a caller asks for. Each is answered with a `Verdict`. */
 export type Request =
@@ -70,6 +72,8 @@ export type Fact =
   | { type: "orphaned"; saved: ReadonlyMap<number, string> }
   /** This engine is shutting down, and has ended its work. */
   | { type: "released" }
+  /** An invariant broke here, and this engine has ended the session's work. */
+  | { type: "halted"; message: string }
   /** Local mode is opening or closing, and must not work unseen. */
   | { type: "unwatched" }
   /** Nothing has happened, but time has passed or room has come free. */
@@ -78,6 +82,7 @@ export type Fact =
 
 export type Event = Request | Fact;
 
+/** `aborted` is there if an abort ended anything, and has the ids of the run and the inputs among that. */
 export type Verdict = { refusal: Refusal } | { receipt?: Receipt; duplicate?: boolean; aborted?: string[] };
 
 /** The world at the instant of a decision. The core reads nothing else. */
@@ -90,7 +95,8 @@ export interface Moment {
   closing: boolean;
   /** Whether it has room for a new run at this depth of sub-agents. */
   hasRoom(depth: number): boolean;
-  /** The stored receipts for the ids that the events name. */
+  hasWorkspace(folder: string): boolean;
+  /** The final receipts for the ids that the events name. */
   known: readonly Receipt[];
   draft(attempt: number): Draft | undefined;
   output(attempt: number): string;

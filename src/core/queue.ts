@@ -30,6 +30,9 @@ export function editInput(change: Change, sender: Sender, id: string, edit: Queu
 
   switch (edit.action) {
     case "edit":
+      if (edit.text.trim() === "" && !input.attachments) {
+        return { code: "invalid", message: "The new text is empty. To remove the input, withdraw it." };
+      }
       return change.revise(input, { text: edit.text });
     case "remove":
       return change.revise(input, { state: "withdrawn" });

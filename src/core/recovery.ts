@@ -1,6 +1,7 @@
 /** What becomes of a session's work when the engine that was doing it goes away. */
 import { orphanCalls } from "./calls.ts";
 import type { Change } from "./change.ts";
+import { beginEnding } from "./ending.ts";
 import { orphanPrompt } from "./harness.ts";
 import { jobEnded } from "./jobs.ts";
 import { pauseSession } from "./pause.ts";
@@ -46,6 +47,22 @@ export function release(change: Change, outputOf: (attempt: number) => string): 
 export function pauseIfStale(change: Change): void {
   const { run } = change.session;
   if (run && !run.ending && change.now - run.attendedAt > STALE_AFTER_MS) pauseSession(change, "stale");
+}
+
+/** Work never goes on in a folder that only has the same path. */
+export function pauseIfHomeless(change: Change): boolean {
+  const { session, moment } = change;
+  const isHomeless =
+    session.owner !== moment.node && hasWork(change) && !moment.hasWorkspace(session.workspace);
+  if (isHomeless && !session.run?.ending) pauseSession(change, "workspace");
+  return isHomeless;
+}
+
+export function halt(change: Change, message: string): void {
+  const { session, moment } = change;
+  if (session.owner === moment.node) release(change, moment.output);
+  if (session.run && session.owner === undefined) beginEnding(change, "failed", message);
+  else change.notice("error", message);
 }
 
 export function pauseUnwatched(change: Change): void {

@@ -88,10 +88,11 @@ function abort(change: Change, sender: Sender, id: string | undefined): Verdict 
   if (id !== undefined && id !== change.session.run?.id) {
     const outcome = editInput(change, sender, id, { action: "remove" });
     if ("id" in outcome) return { aborted: [id] };
-    return outcome.code === "forbidden" ? { refusal: outcome } : { aborted: [] };
+    return outcome.code === "forbidden" ? { refusal: outcome } : {};
   }
-  const { runId, cancelled } = stopWork(change, "stopped", sender);
-  return { aborted: [...(runId ? [runId] : []), ...cancelled.map((input) => input.id)] };
+  const { runId, cancelled, jobs, children } = stopWork(change, "stopped", sender);
+  const aborted = [...(runId ? [runId] : []), ...cancelled.map((input) => input.id)];
+  return aborted.length + jobs + children > 0 ? { aborted } : {};
 }
 
 function verdictOf(outcome: Receipt | Refusal): Verdict {

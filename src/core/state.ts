@@ -141,6 +141,8 @@ export interface Session {
   uid: string;
   /** The engine that does the session's work. Absent when there is none to do, or nobody has room. */
   owner?: string;
+  /** It has no owner, and may need one: nobody had room, or its last engine was closing. */
+  isDue?: boolean;
   workspace: string;
   label?: string;
   model?: string;

@@ -1,7 +1,11 @@
 import type { Connection } from "../protocol/api.ts";
-import type { RunEndEntry } from "../protocol/entry.ts";
+import { type RunEndEntry, repliesOf } from "../protocol/entry.ts";
 import type { SessionEvent } from "../protocol/events.ts";
-import type { Caller } from "./access.ts";
+import { parseParams } from "../protocol/params.ts";
+import { CoxswainError, messageOf } from "../protocol/refusal.ts";
+import { type Caller, requireAccess } from "./access.ts";
+import { Engine } from "./engine.ts";
+import { methodsOf } from "./methods/index.ts";
 import type { EngineOptions } from "./options.ts";
 
 /** The one engine, as every interface sees it. */
@@ -23,4 +27,37 @@ export interface Service {
   close(): Promise<void>;
 }
 
-export declare function createService(options: EngineOptions): Service;
+export function createService(options: EngineOptions): Service {
+  const engine = new Engine(options);
+  const methods = methodsOf(engine);
+
+  /** A caller sees only `CoxswainError`s. Anything else that gets this far is the store's fault, or ours. */
+  async function guarded<T>(work: () => Promise<T>): Promise<T> {
+    try {
+      return await work();
+    } catch (err) {
+      if (err instanceof CoxswainError) throw err;
+      options.log.error({ err }, "a request failed");
+      throw new CoxswainError("unavailable", `The request failed: ${messageOf(err)}. Try again.`, {
+        cause: err,
+      });
+    }
+  }
+
+  return {
+    connect: (caller) => ({
+      call: (method, params) => guarded(() => methods[method](caller, parseParams(method, params))),
+      watch: (key, listener, since) =>
+        guarded(() => {
+          const { sessionKey } = parseParams("sessions.status", { sessionKey: key });
+          requireAccess(caller, "read", sessionKey);
+          return engine.feed.watch(sessionKey, listener, since);
+        }),
+    }),
+    observe: (listener) => engine.feed.observe(listener),
+    stats: () => ({ runs: engine.lanes.runs, sessions: engine.sessions.size, takeovers: engine.takeovers }),
+    replies: async (sessionKey, end) => repliesOf(await engine.entries(sessionKey, end.fromSeq, end.seq)),
+    start: () => engine.start(),
+    close: () => engine.close(),
+  };
+}

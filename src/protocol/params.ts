@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { QUEUE_MODES, URGENCIES } from "./queue.ts";
+import { CoxswainError } from "./refusal.ts";
 
 const name = z
   .string()
@@ -56,6 +57,21 @@ export type Method = keyof typeof PARAMS;
 export type Params<M extends Method> = z.input<(typeof PARAMS)[M]>;
 export type ParsedParams<M extends Method> = z.output<(typeof PARAMS)[M]>;
 export type Upload = z.output<typeof upload>;
+
+const SCHEMAS: { [M in Method]: z.ZodType<ParsedParams<M>> } = PARAMS;
+
+export function parseParams<M extends Method>(method: M, params: unknown): ParsedParams<M> {
+  return validate(SCHEMAS[method], params, method);
+}
+
+/** Throws a `CoxswainError` that names the first fault. */
+export function validate<T>(schema: z.ZodType<T>, params: unknown, method: string): T {
+  const parsed = schema.safeParse(params ?? {});
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  const where = issue?.path.length ? `${issue.path.join(".")}: ` : "";
+  throw new CoxswainError("invalid", `Invalid parameters for ${method}: ${where}${issue?.message}.`);
+}
 
 export function isMethod(method: string): method is Method {
   return Object.hasOwn(PARAMS, method);

@@ -12,7 +12,8 @@ export type Command =
   | { name: "approve" | "deny"; id?: string; answer: ApprovalAnswer }
   | { name: "queue"; queue: QueueCommand }
   /** These have parsers of their own, beside the code that carries them out. */
-  | { name: "subagents" | "acp"; args: string };
+  | { name: "subagents"; args: string }
+  | { name: "acp"; args: string };
 
 export type Parsed =
   /** `stops` marks a bare "stop", which is a command only while there is work to stop. */

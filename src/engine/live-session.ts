@@ -1,0 +1,311 @@
+/** The one path that every change takes: load, decide, commit, then act. */
+import { type Decision, decide } from "../core/decide.ts";
+import type { Event, Fact, Moment, Verdict } from "../core/events.ts";
+import { inputIdOf, isRequest } from "../core/requests.ts";
+import { newState } from "../core/state.ts";
+import { statusOf } from "../core/status.ts";
+import { workOf } from "../core/work.ts";
+import type { Entry } from "../protocol/entry.ts";
+import type { SessionEvent } from "../protocol/events.ts";
+import { isOpen, type Receipt } from "../protocol/receipt.ts";
+import { messageOf, type Refusal } from "../protocol/refusal.ts";
+import type { Engine } from "./engine.ts";
+import { type Item, Mailbox, type Outcome } from "./mailbox.ts";
+import type { EngineOptions } from "./options.ts";
+import type { Setup } from "./ports/runtime.ts";
+import type { Blob, Versioned } from "./ports/store.ts";
+import { Transcript } from "./transcript.ts";
+import { reclaimLaunches } from "./work/call.ts";
+import type { Desk } from "./work/desk.ts";
+import { Workers } from "./work/workers.ts";
+
+const FIRST_RETRY_MS = 50;
+const LONGEST_RETRY_MS = 2000;
+
+/** A fault in our own logic, as opposed to the store's. */
+class BrokenInvariant extends Error {}
+
+/** A session while it is in memory, which is while it has events to decide or work in hand. */
+export class LiveSession implements Desk {
+  readonly key: string;
+  readonly options: EngineOptions;
+  readonly transcript = new Transcript();
+  state: Versioned;
+
+  readonly #engine: Engine;
+  readonly #mailbox = new Mailbox();
+  readonly #workers = new Workers(this);
+  /** False when the store may know better than `state`. */
+  #isCurrent = false;
+  #draining: Promise<void> | undefined;
+  #cancelTimer: (() => void) | undefined;
+  #failures = 0;
+  /** A broken invariant that the next commit has to report. */
+  #fault: string | undefined;
+  #setup: { generation: number; id?: string; made: Promise<Setup> } | undefined;
+
+  constructor(engine: Engine, key: string) {
+    this.#engine = engine;
+    this.key = key;
+    this.options = engine.options;
+    this.state = this.#blank();
+  }
+
+  get closing(): boolean {
+    return this.#engine.closing;
+  }
+
+  get entries(): readonly Entry[] {
+    return this.transcript.entries;
+  }
+
+  get isOwned(): boolean {
+    return this.state.session.owner === this.#engine.node;
+  }
+
+  /** The committed state, if no other writer can have changed it. */
+  get current(): Versioned | undefined {
+    return this.#isCurrent && !this.options.cluster ? this.state : undefined;
+  }
+
+  submit(event: Event, blobs?: readonly Blob[]): Promise<Outcome> {
+    const outcome = this.#mailbox.add(event, blobs);
+    this.#draining ??= this.#drain();
+    return outcome;
+  }
+
+  tell(fact: Fact, to = this.key): Promise<Verdict> {
+    return this.#engine.submit(to, fact);
+  }
+
+  publish(event: SessionEvent): void {
+    this.#engine.feed.publish(event);
+  }
+
+  /** Another node has committed this version. */
+  reach(version: number): void {
+    if (version <= this.state.version) return;
+    this.#isCurrent = false;
+    void this.submit({ type: "woken" });
+  }
+
+  /** Ends the work in hand, and resolves when it has ended. */
+  abortWork(): Promise<unknown> {
+    this.#wakeIn(undefined);
+    return this.#workers.abort();
+  }
+
+  /** This node has lost its claim. The results of its work count for nothing. */
+  fence(): void {
+    this.#workers.reconcile([]);
+    this.reach(Infinity);
+  }
+
+  async settled(): Promise<void> {
+    while (this.#draining) await this.#draining;
+  }
+
+  setup(): Promise<Setup> {
+    const { session } = this.state;
+    if (this.#setup?.generation === session.context.generation) return this.#setup.made;
+    const made = this.#engine.setups.of(session).then(
+      ({ id, setup, notices }) => {
+        if (this.#setup?.made === made) this.#setup.id = id;
+        for (const text of notices) void this.tell({ type: "notice", text });
+        return setup;
+      },
+      (error: unknown) => {
+        this.#setup = undefined;
+        throw error;
+      },
+    );
+    this.#setup = { generation: session.context.generation, made };
+    return made;
+  }
+
+  async #drain(): Promise<void> {
+    // Events that are submitted together are decided together.
+    await undefined;
+    let goesOn = true;
+    while (goesOn && !this.#mailbox.isEmpty) {
+      const batch = this.#mailbox.peek();
+      try {
+        await this.#commit(batch);
+        this.#failures = 0;
+      } catch (error) {
+        goesOn = error instanceof BrokenInvariant ? this.#halt(error, batch) : this.#backOff(error);
+      }
+    }
+    this.#draining = undefined;
+    // With waiting inputs it is not idle, and reading them all again for each edit would be slow.
+    const isIdle = !this.isOwned && !this.current?.inputs.length;
+    if (goesOn && isIdle) this.#engine.evict(this);
+  }
+
+  /** Leaves the batch in the mailbox if another writer got there first. */
+  async #commit(batch: readonly Item[]): Promise<void> {
+    if (!this.#isCurrent) await this.#load();
+    const before = this.state;
+    const ids = batch.flatMap(({ event }) => inputIdOf(event) ?? []);
+    const known = ids.length > 0 && before.version > 0 ? await this.#closedReceipts(ids) : [];
+    const prelude = this.isOwned && !this.#fault ? [] : await this.#prelude();
+    if (!this.#isCurrent) return;
+
+    const decision = this.#decide([...prelude, ...batch.map(({ event }) => event)], known);
+    const verdicts = decision.verdicts.slice(prelude.length);
+    if (decision.changed) {
+      const blobs = batch.flatMap((item, index) => (isStored(verdicts[index]) && item.blobs) || []);
+      if (!(await this.#write(decision, blobs))) {
+        this.#isCurrent = false;
+        return;
+      }
+      if (prelude.some(({ type }) => type === "orphaned")) this.#engine.tookOver(this.key, before);
+    }
+    this.#fault = undefined;
+    this.#mailbox.answer(verdicts, before.version);
+    await this.#act();
+  }
+
+  async #load(): Promise<void> {
+    // First, so that a hint which arrives during the read is not lost.
+    this.#isCurrent = true;
+    const { uid } = this.state.session;
+    this.state =
+      (await this.options.store.load(this.key)) ?? (this.state.version ? this.#blank() : this.state);
+    if (this.state.session.uid !== uid) this.transcript.clear();
+    this.#engine.feed.reach(this.key, this.state.version);
+    // A commit that seemed to fail may have ordered work, or another node may have taken it over.
+    if (!this.#fault) await this.#act();
+  }
+
+  async #closedReceipts(ids: readonly string[]): Promise<Receipt[]> {
+    const { inputs } = this.state;
+    const unknown = ids.filter((id) => !inputs.some((input) => input.id === id));
+    const receipts = unknown.length > 0 ? await this.options.store.receipts(this.key, unknown) : [];
+    // An open input that the state lacks was committed by another node since.
+    if (receipts.some(isOpen)) this.#isCurrent = false;
+    return receipts;
+  }
+
+  /** What has to be recorded before anything else. */
+  async #prelude(): Promise<Fact[]> {
+    if (this.#fault) return [{ type: "halted", message: this.#fault }];
+    const { owner } = this.state.session;
+    if (owner === undefined || this.closing || (await this.options.cluster?.isAlive(owner))) return [];
+    return [{ type: "orphaned", saved: await reclaimLaunches(this.options.tools, this.state) }];
+  }
+
+  /** A run takes its place in a lane now, before the commit, so that two sessions cannot take the same one. */
+  #decide(events: readonly Event[], known: readonly Receipt[]): Decision {
+    const engine = this.#engine;
+    const { clock, policy, cluster } = this.options;
+    const yields = !this.isOwned && events.some(({ type }) => type === "message") && cluster?.prefersOthers();
+    const setup = this.#setup;
+    const moment: Moment = {
+      now: clock.now(),
+      policy,
+      node: engine.node,
+      closing: engine.closing,
+      hasRoom: (depth) => !yields && engine.lanes.hasRoom(this.key, depth),
+      hasWorkspace: (folder) => cluster?.hasWorkspace(folder) ?? true,
+      known,
+      draft: (attempt) => this.#workers.draft(attempt),
+      output: (attempt) => this.#workers.output(attempt),
+      setup: setup?.id === undefined ? undefined : { generation: setup.generation, id: setup.id },
+    };
+    const decision = invariant(() => decide(this.state, events, moment));
+    engine.place(decision.state.session, decision.wantsRoom && !yields);
+    return decision;
+  }
+
+  async #write({ state, unfinished, receipts, entries, posts }: Decision, blobs: Blob[]): Promise<boolean> {
+    const { store, policy } = this.options;
+    const { session, inputs } = state;
+    const since = this.state.version;
+    const version = since + 1;
+    const waiting = countWaiting(inputs);
+    if (!(await store.commit({ version, session, unfinished, waiting, receipts, entries, posts, blobs }))) {
+      return false;
+    }
+    this.state = { session, inputs, version };
+    this.transcript.add(entries);
+    const status = statusOf(session, waiting, policy);
+    this.publish({ type: "update", sessionKey: this.key, since, version, entries, receipts, status });
+    return true;
+  }
+
+  /** Makes the work in hand and the timer match the committed state. */
+  async #act(): Promise<void> {
+    const { session } = this.state;
+    const needsContext = this.isOwned && session.run !== undefined && !session.harness;
+    if (needsContext && !this.transcript.fits(session))
+      await this.transcript.fit(this.options.store, session);
+    if (!session.run) this.transcript.clear();
+
+    const acts = this.isOwned && !this.closing;
+    this.#wakeIn(
+      acts && session.wakeAt !== undefined ? session.wakeAt - this.options.clock.now() : undefined,
+    );
+    if (acts || !this.isOwned) invariant(() => this.#workers.reconcile(acts ? workOf(this.state) : []));
+  }
+
+  #wakeIn(ms: number | undefined): void {
+    this.#cancelTimer?.();
+    const wake = (): void => void this.tell({ type: "woken" });
+    this.#cancelTimer = ms === undefined ? undefined : this.options.clock.after(Math.max(0, ms), wake);
+  }
+
+  /** The store failed. Nothing is acknowledged, and the facts are tried again. */
+  #backOff(err: unknown): false {
+    if (this.#failures === 0) this.options.log.error({ sessionKey: this.key, err }, "the store failed");
+    this.#isCurrent = false;
+    const refusal = unavailable(
+      `It could not be stored: ${messageOf(err).replace(/\.$/, "")}. Send it again, under the same key if it has one.`,
+    );
+    // A caller can try again. A fact has nobody to repeat it, so it stays.
+    this.#mailbox.refuse(refusal, ({ event }) => this.closing || isRequest(event));
+    this.#wakeIn(
+      this.closing ? undefined : Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, LONGEST_RETRY_MS),
+    );
+    return false;
+  }
+
+  /** Ends the session's work, and fails its run with the reason. If even that throws, it stays as it is. */
+  #halt({ cause, message }: BrokenInvariant, batch: readonly Item[]): boolean {
+    this.options.log.error(
+      { sessionKey: this.key, err: cause },
+      "an invariant broke, so the session was halted",
+    );
+    const isRepeated = this.#fault !== undefined;
+    this.#fault = `Coxswain halted this session on an internal error (${message}). Please report it.`;
+    this.#mailbox.refuse(unavailable(this.#fault), (item) => isRepeated || batch.includes(item));
+    void this.abortWork();
+    if (!isRepeated) void this.submit({ type: "woken" });
+    return !isRepeated;
+  }
+
+  #blank(): Versioned {
+    const { clock, policy } = this.options;
+    return { ...newState(this.key, clock.uniqueId(), policy.workspace), version: 0 };
+  }
+}
+
+export function countWaiting(inputs: readonly Receipt[]): number {
+  return inputs.reduce((count, { state }) => count + (state === "waiting" ? 1 : 0), 0);
+}
+
+function invariant<T>(step: () => T): T {
+  try {
+    return step();
+  } catch (cause) {
+    throw new BrokenInvariant(messageOf(cause), { cause });
+  }
+}
+
+function isStored(verdict: Verdict | undefined): boolean {
+  return verdict !== undefined && !("refusal" in verdict) && !verdict.duplicate;
+}
+
+function unavailable(message: string): Refusal {
+  return { code: "unavailable", message };
+}

@@ -1,0 +1,76 @@
+/** The methods that read or delete sessions. */
+import { statusOf } from "../../core/status.ts";
+import { hasWork } from "../../core/stop.ts";
+import type { Results, SessionSummary } from "../../protocol/api.ts";
+import type { ParsedParams } from "../../protocol/params.ts";
+import { CoxswainError } from "../../protocol/refusal.ts";
+import type { Engine } from "../engine.ts";
+import { countWaiting } from "../live-session.ts";
+
+export async function listSessions(
+  { options: { store, policy } }: Engine,
+  prefix: string,
+  { after, limit }: ParsedParams<"sessions.list">,
+): Promise<Results["sessions.list"]> {
+  const listed = await store.sessions({
+    prefix,
+    after: after ? parseCursor(after) : undefined,
+    limit: limit + 1,
+  });
+  const last = listed.length > limit ? listed[limit - 1]?.session : undefined;
+  return {
+    sessions: listed
+      .slice(0, limit)
+      .map(({ session, waiting }) => ({
+        sessionKey: session.key,
+        status: statusOf(session, waiting, policy),
+      })),
+    next: last && `${last.updatedAt}:${last.key}`,
+  };
+}
+
+function parseCursor(cursor: string): { updatedAt: number; key: string } {
+  const [, updatedAt, key] = /^(\d{1,15}):(\P{Cc}+)$/u.exec(cursor) ?? [];
+  if (!key) throw new CoxswainError("invalid", "`after` must be the `next` of an earlier page.");
+  return { updatedAt: Number(updatedAt), key };
+}
+
+export async function sessionStatus(engine: Engine, sessionKey: string): Promise<SessionSummary> {
+  const state = await engine.peek(sessionKey);
+  if (!state) return { sessionKey, status: engine.feed.blank(sessionKey).status };
+  return { sessionKey, status: statusOf(state.session, countWaiting(state.inputs), engine.options.policy) };
+}
+
+export async function sessionHistory(
+  engine: Engine,
+  { sessionKey, before = Infinity, after, limit }: ParsedParams<"sessions.history">,
+): Promise<Results["sessions.history"]> {
+  const end = Math.min((await engine.peek(sessionKey))?.session.last.seq ?? 0, before - 1);
+  const from = after === undefined ? Math.max(1, end - limit + 1) : after + 1;
+  const to = Math.min(end, from + limit - 1);
+  const entries = await engine.entries(sessionKey, from, to);
+  const ids = entries.flatMap((entry) => (entry.type === "input" ? entry.inputId : []));
+  const receipts = ids.length > 0 ? await engine.options.store.receipts(sessionKey, ids) : [];
+  return { entries, receipts, hasMore: after === undefined ? from > 1 : to < end };
+}
+
+/** Its sub-agents' sessions go first, so that a failure halfway leaves none without a parent. */
+export async function deleteSession(engine: Engine, key: string): Promise<boolean> {
+  const { store, harnesses } = engine.options;
+  const state = await store.load(key);
+  if (!state) return false;
+  const busy = new CoxswainError("busy", `Session ${key} has work under way. Send it /stop, then delete it.`);
+  const { session, version } = state;
+  if (hasWork(state) || session.jobs.length + session.outbox.length > 0) throw busy;
+
+  if (session.last.child > 0) {
+    const below = await store.sessions({ prefix: `${key}:sub:`, limit: 2 ** 31 - 1 });
+    for (const { session: child } of below) {
+      if (child.parent?.sessionKey === key) await deleteSession(engine, child.key);
+    }
+  }
+  if (!(await store.remove(key, version))) throw busy;
+  if (session.harness) await harnesses?.release(key);
+  engine.feed.publish(engine.feed.blank(key));
+  return true;
+}

@@ -1,0 +1,138 @@
+import type { SessionEvent, Update } from "../protocol/events.ts";
+import { Streams } from "./streams.ts";
+
+export type Listener = (event: SessionEvent) => void;
+
+export interface TopicHost {
+  /** What the store has after version `since`, or a snapshot. */
+  read(key: string, since: number | undefined): Promise<Update>;
+  /** Calls a listener, whose faults are not the session's. */
+  call(listener: Listener, event: SessionEvent): void;
+  published(event: SessionEvent, isLocal: boolean): void;
+  missed(key: string, error: unknown): void;
+  unused(key: string): void;
+}
+
+type Step = () => Promise<void> | undefined;
+
+interface Watcher {
+  listener: Listener;
+  version: number;
+  lastSeq: number;
+}
+
+/** One session's events, each once and in order. What was lost on the way is read from the store. */
+export class Topic {
+  readonly #key: string;
+  readonly #host: TopicHost;
+  readonly #watchers = new Set<Watcher>();
+  readonly #streams = new Streams();
+  #steps: Step[] = [];
+  #published: number | undefined;
+  /** The version that the first watcher read, until something is published. */
+  #read: number | undefined;
+  #isActive = false;
+
+  constructor(key: string, host: TopicHost) {
+    this.#key = key;
+    this.#host = host;
+  }
+
+  get version(): number | undefined {
+    return this.#published ?? this.#read;
+  }
+
+  publish(event: SessionEvent, isLocal: boolean): void {
+    this.#inTurn(() => {
+      const place = event.type === "update" ? this.#placeOf(event) : "next";
+      if (place === "next") this.#deliver(event, isLocal);
+      return place === "apart" ? this.#catchUp() : undefined;
+    });
+  }
+
+  /** The store was seen to hold this version. */
+  reach(version: number): void {
+    this.#inTurn(() => (version === (this.version ?? version) ? undefined : this.#catchUp()));
+  }
+
+  watch(listener: Listener, since: number | undefined): Promise<() => void> {
+    return new Promise((resolve, reject) =>
+      this.#inTurn(() => this.#join(listener, since).then(resolve, reject)),
+    );
+  }
+
+  /** An update is apart if it leaves a gap behind what was published, or overlaps it. */
+  #placeOf({ snapshot, since, version }: Update): "next" | "seen" | "apart" {
+    const published = this.#published ?? 0;
+    if (snapshot) return "next";
+    if (version <= published) return "seen";
+    return since < published || since > (this.version ?? since) ? "apart" : "next";
+  }
+
+  async #join(listener: Listener, since: number | undefined): Promise<() => void> {
+    const first = await this.#host.read(this.#key, since);
+    const watcher = { listener, version: first.version, lastSeq: first.status.lastSeq };
+    this.#read ??= first.version;
+    if (this.#published === undefined) this.#isActive = isActive(first);
+    this.#watchers.add(watcher);
+    for (const event of [first, ...this.#streams.after(first)]) this.#host.call(listener, event);
+    return () => {
+      if (this.#watchers.delete(watcher)) this.#retireIfUnused();
+    };
+  }
+
+  async #catchUp(): Promise<void> {
+    try {
+      const update = await this.#host.read(this.#key, this.version);
+      if (update.version !== this.version) this.#deliver(update, false);
+    } catch (error) {
+      this.#host.missed(this.#key, error);
+    }
+  }
+
+  #deliver(event: SessionEvent, isLocal: boolean): void {
+    if (event.type === "update") {
+      this.#published = event.version;
+      this.#isActive = isActive(event);
+      this.#streams.settle(event);
+    }
+    if (event.type === "delta") this.#streams.add(event);
+    for (const watcher of this.#watchers) {
+      const unseen = event.type === "update" ? advance(watcher, event) : event;
+      if (unseen) this.#host.call(watcher.listener, unseen);
+    }
+    this.#host.published(event, isLocal);
+  }
+
+  /** Runs `step` now, or after those before it. A step that reads the store holds up those behind it. */
+  #inTurn(step: Step): void {
+    if (this.#steps.push(step) === 1) void this.#runSteps();
+  }
+
+  async #runSteps(): Promise<void> {
+    for (const step of this.#steps) {
+      const reading = step();
+      if (reading) await reading;
+    }
+    this.#steps = [];
+    this.#retireIfUnused();
+  }
+
+  #retireIfUnused(): void {
+    if (this.#watchers.size + this.#steps.length === 0 && !this.#isActive) this.#host.unused(this.#key);
+  }
+}
+
+function isActive({ status }: Update): boolean {
+  return status.run !== undefined || status.waiting + status.jobs.length > 0;
+}
+
+/** The part of an update that the watcher has not seen. Its first read may have been ahead of the others. */
+function advance(watcher: Watcher, update: Update): Update | undefined {
+  const { version, lastSeq } = watcher;
+  if (!update.snapshot && update.version <= version) return undefined;
+  watcher.version = update.version;
+  watcher.lastSeq = update.status.lastSeq;
+  if (update.snapshot || update.since === version) return update;
+  return { ...update, since: version, entries: update.entries.filter(({ seq }) => seq > lastSeq) };
+}

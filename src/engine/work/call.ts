@@ -1,0 +1,50 @@
+import type { Session, State } from "../../core/state.ts";
+import { type Task, workOf } from "../../core/work.ts";
+import type { Tools } from "../ports/tools.ts";
+import { type Desk, emitterOf, type Handle } from "./desk.ts";
+
+/** Starts the tool before it returns, so that no steer can be accepted between the commit and the start. */
+export function startCall(desk: Desk, task: Task & { kind: "call" }, signal: AbortSignal): Handle {
+  const { attempt, runId, call } = task;
+  const { session } = desk.state;
+  const part = desk.entries
+    .findLast((entry) => entry.type === "reply")
+    ?.parts.find((part) => part.type === "call" && part.id === call.id);
+  if (part?.type !== "call") throw new Error(`call ${call.id} is not in the last reply`);
+
+  const emit = emitterOf(desk, runId, attempt);
+  const answer = call.approval?.answer;
+  const running = desk.options.tools.start(
+    { name: call.name, args: part.args, sessionKey: session.key, workspace: session.workspace },
+    {
+      ref: launchRef(session, attempt),
+      approval: answer === "deny" ? undefined : answer,
+      signal,
+      onOutput: (text) => signal.aborted || emit("output", text),
+    },
+  );
+  const done = running.result.then((result) => {
+    // Nobody asked for this interruption. The release that follows tells the model of the restart.
+    if (desk.closing && result.outcome === "interrupted") return;
+    void desk.tell({ type: "call-ended", attempt, result });
+  });
+  return { done, output: () => running.output() };
+}
+
+/** Ends what a dead engine left running, and returns each launch's saved output by its attempt. */
+export async function reclaimLaunches(tools: Tools, state: State): Promise<Map<number, string>> {
+  const attempts = workOf(state).flatMap((work) =>
+    work.kind === "call" || work.kind === "job" ? work.attempt : [],
+  );
+  const saved = new Map<number, string>();
+  await Promise.all(
+    attempts.map(async (attempt) =>
+      saved.set(attempt, await tools.reclaim(launchRef(state.session, attempt))),
+    ),
+  );
+  return saved;
+}
+
+function launchRef({ uid }: Session, attempt: number): string {
+  return `${uid}-${attempt}`;
+}

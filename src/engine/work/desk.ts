@@ -1,0 +1,49 @@
+import type { Fact, Verdict } from "../../core/events.ts";
+import type { Draft } from "../../core/outcomes.ts";
+import type { State } from "../../core/state.ts";
+import type { Entry } from "../../protocol/entry.ts";
+import type { Delta, SessionEvent } from "../../protocol/events.ts";
+import type { Receipt } from "../../protocol/receipt.ts";
+import type { EngineOptions } from "../options.ts";
+import type { Setup } from "../ports/runtime.ts";
+
+/** A session, as its work sees it. */
+export interface Desk {
+  readonly key: string;
+  readonly options: EngineOptions;
+  /** The engine is shutting down. */
+  readonly closing: boolean;
+  /** The latest committed state. */
+  readonly state: State;
+  /** The entries of its context. They are there whenever built-in work starts. */
+  readonly entries: readonly Entry[];
+  /** The system prompt and tool list of the present generation. */
+  setup(): Promise<Setup>;
+  /** Resolves once the fact is committed. It is refused only if the engine closes first. */
+  tell(fact: Fact, to?: string): Promise<Verdict>;
+  publish(event: SessionEvent): void;
+}
+
+/** Work that has started. */
+export interface Handle {
+  /** Never rejects. */
+  done: Promise<unknown>;
+  draft?(): Draft | undefined;
+  output?(): string;
+  /** Called after each commit. */
+  changed?(): void;
+  /** Offers a steer to a harness's prompt. */
+  offer?(input: Receipt): Promise<void>;
+}
+
+export type Emit = (stream: Delta["stream"], text: string) => void;
+
+/** Publishes the deltas of one attempt. */
+export function emitterOf(desk: Desk, runId: string, attempt: number): Emit {
+  const ends = { text: 0, reasoning: 0, output: 0 };
+  return (stream, text) => {
+    const offset = ends[stream];
+    ends[stream] += text.length;
+    desk.publish({ type: "delta", sessionKey: desk.key, runId, attempt, stream, offset, text });
+  };
+}

@@ -1,0 +1,84 @@
+import type { Draft } from "../../core/outcomes.ts";
+import type { Mail } from "../../core/state.ts";
+import type { Work } from "../../core/work.ts";
+import { Prompt } from "../prompt.ts";
+import { startCall } from "./call.ts";
+import type { Desk, Handle } from "./desk.ts";
+import { startRequest, startSummary } from "./model.ts";
+
+interface Worker extends Pick<AbortController, "abort"> {
+  handle: Handle;
+}
+
+/** One session's work in hand. A key stays here for as long as it is listed, so nothing starts twice. */
+export class Workers {
+  readonly #desk: Desk;
+  readonly #workers = new Map<string, Worker>();
+
+  constructor(desk: Desk) {
+    this.#desk = desk;
+  }
+
+  /** Starts what is newly listed, and aborts what no longer is. */
+  reconcile(list: readonly Work[]): void {
+    const unlisted = [...this.#workers].filter(([key]) => !list.some((work) => work.key === key));
+    for (const [key, worker] of unlisted) {
+      this.#workers.delete(key);
+      worker.abort();
+    }
+    for (const work of list) {
+      const worker = this.#workers.get(work.key) ?? this.#start(work);
+      this.#workers.set(work.key, worker);
+      if (work.aborted) worker.abort();
+      worker.handle.changed?.();
+    }
+  }
+
+  /** Resolves when all of it has ended. Its drafts and output stay readable. */
+  abort(): Promise<unknown> {
+    const workers = [...this.#workers.values()];
+    for (const worker of workers) worker.abort();
+    return Promise.all(workers.map(({ handle }) => handle.done));
+  }
+
+  draft(attempt: number): Draft | undefined {
+    return this.#workers.get(`${attempt}`)?.handle.draft?.();
+  }
+
+  output(attempt: number): string {
+    return this.#workers.get(`${attempt}`)?.handle.output?.() ?? "";
+  }
+
+  #start(work: Work): Worker {
+    const controller = new AbortController();
+    const handle = this.#handleOf(work, controller.signal);
+    let isDone = false;
+    void handle.done.then(() => (isDone = true));
+    return { handle, abort: () => isDone || controller.abort() };
+  }
+
+  #handleOf(work: Work, signal: AbortSignal): Handle {
+    const desk = this.#desk;
+    switch (work.kind) {
+      case "request":
+        return startRequest(desk, work, signal);
+      case "summary":
+        return startSummary(desk, work, signal);
+      case "call":
+        return startCall(desk, work, signal);
+      case "job":
+        throw new Error(`the job of attempt ${work.attempt} was never a call here`);
+      case "prompt":
+        return new Prompt(desk, work, signal);
+      case "offer":
+        return { done: Promise.resolve(this.#workers.get(`${work.attempt}`)?.handle.offer?.(work.input)) };
+      case "mail":
+        return { done: send(desk, work.mail) };
+    }
+  }
+}
+
+async function send(desk: Desk, mail: Mail): Promise<void> {
+  const verdict = await desk.tell({ type: "letter", from: desk.key, mail }, mail.to);
+  if (!("refusal" in verdict)) void desk.tell({ type: "mailed", id: mail.id });
+}
