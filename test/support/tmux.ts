@@ -44,7 +44,7 @@ export function openTerminal({ cwd, env, columns = 100, rows = 30 }) {
     typeof text === "string" ? shown.includes(text) : text.test(shown);
 
   return {
-    tmux,
+    socket,
     screen,
     /** With the escape sequences of its colours and styles. */
     styled: () => tmux(["capture-pane", "-p", "-e"]),
