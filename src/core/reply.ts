@@ -16,6 +16,7 @@ const LONGEST_RETRY_AFTER_MS = 10 * 60_000;
 
 export function startRequest(change: Change, run: Run): void {
   run.owesReply = true;
+  run.hasAsked = true;
   run.phase = {
     name: "replying",
     attempt: change.nextAttempt(),

@@ -57,9 +57,10 @@ export interface Prompting {
   offering?: string;
   /** The harness declined a steer, so later ones must wait behind it. */
   declined?: boolean;
-  injected: { id: string; at: number }[];
+  /** Each is `placed` in the transcript once the reply that it arrived during is there. */
+  injected: { id: string; at: number; placed?: boolean }[];
   calls: RunningCall[];
-  approvals: Asked[];
+  approvals: (Asked & { ask: number })[];
   /** Set when the prompt ends. The run ends once `offering` is settled too. */
   outcome?: PromptOutcome;
 }
@@ -82,6 +83,8 @@ export interface Run extends Origin {
   phase: Phase;
   /** Whether the model has something to respond to. */
   owesReply: boolean;
+  /** A request has been made, so what joins from now on joins mid-run. */
+  hasAsked?: boolean;
   /** It only compacts the context, between two runs, and takes no input. */
   compactOnly?: boolean;
   ending?: Ending;
@@ -147,6 +150,8 @@ export interface Session {
   label?: string;
   model?: string;
   harness?: HarnessBinding;
+  /** The `/acp spawn` command that made it, and the conversation that this bound to it. */
+  spawned?: { by: string; bound?: string };
   parent?: Parent;
   queue: Partial<QueueSettings>;
 

@@ -21,7 +21,7 @@ export function appendInput(change: Change, run: Run, input: Receipt): void {
   const { id, kind, sender, text, attachments, quote, dropped } = input;
   if (kind === "command") throw new Error(`command ${id} cannot enter the transcript`);
   const { phase } = run;
-  const midRun = run.step > 1 || (phase.name === "prompting" && phase.opened);
+  const midRun = run.hasAsked === true || (phase.name === "prompting" && phase.opened);
   const entry = change.append({
     type: "input",
     inputId: id,

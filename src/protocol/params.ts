@@ -61,16 +61,16 @@ export type Upload = z.output<typeof upload>;
 const SCHEMAS: { [M in Method]: z.ZodType<ParsedParams<M>> } = PARAMS;
 
 export function parseParams<M extends Method>(method: M, params: unknown): ParsedParams<M> {
-  return validate(SCHEMAS[method], params, method);
+  return validate(SCHEMAS[method], params ?? {}, method);
 }
 
 /** Throws a `CoxswainError` that names the first fault. */
-export function validate<T>(schema: z.ZodType<T>, params: unknown, method: string): T {
-  const parsed = schema.safeParse(params ?? {});
+export function validate<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
+  const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
   const where = issue?.path.length ? `${issue.path.join(".")}: ` : "";
-  throw new CoxswainError("invalid", `Invalid parameters for ${method}: ${where}${issue?.message}.`);
+  throw new CoxswainError("invalid", `Bad ${what}: ${where}${issue?.message}.`);
 }
 
 export function isMethod(method: string): method is Method {
