@@ -3,7 +3,7 @@ import type { Part, Usage } from "../protocol/entry.ts";
 import type { Command } from "../protocol/parse-command.ts";
 import type { QueueEdit } from "../protocol/parse-queue.ts";
 import type { QueueMode, Urgency } from "../protocol/queue.ts";
-import type { Content, Receipt, Sender } from "../protocol/receipt.ts";
+import type { Content, Receipt, Route, Sender } from "../protocol/receipt.ts";
 import type { Refusal } from "../protocol/refusal.ts";
 import type { HarnessBinding } from "../protocol/status.ts";
 import type {
@@ -16,7 +16,7 @@ import type {
   ToolResult,
 } from "./outcomes.ts";
 import type { Policy } from "./policy.ts";
-import type { Mail, Origin } from "./state.ts";
+import type { Mail, Origin, Session } from "./state.ts";
 
 /** Something that a sender wants stored under an idempotency key. */
 export interface Sent {
@@ -46,15 +46,27 @@ export type Request =
   | { type: "command"; sent: Sent; order: Order }
   | { type: "edit"; sender: Sender; id: string; edit: QueueEdit }
   | { type: "abort"; sender: Sender; id?: string }
-  | { type: "configure-harness"; harness: HarnessBinding; workspace?: string; label?: string };
+  | HarnessSetting;
+
+export interface HarnessSetting {
+  type: "configure-harness";
+  harness: HarnessBinding;
+  workspace?: string;
+  label?: string;
+  /** It makes a new harness session, and is refused if the key is in use. */
+  spawned?: Session["spawned"];
+}
 
 /** What a harness does during the prompt with this attempt. */
 export type HarnessEvent = { attempt: number } & (
   | { type: "harness-opened"; sessionId: string; steerable: boolean }
-  | { type: "harness-said"; parts: Part[]; title?: string }
+  | { type: "harness-said"; piece: number; parts: Part[]; title?: string }
   | { type: "harness-call-ended"; callId: string; result: ToolResult }
   | { type: "harness-asked"; ask: number; tool: string; title: string }
-  | { type: "harness-answered"; inputId: string; outcome: OfferOutcome }
+  | { type: "harness-withdrew"; ask: number }
+  /** `midReply`: the harness is still writing a reply that it began before the steer. */
+  | { type: "harness-answered"; inputId: string; outcome: OfferOutcome; midReply?: boolean }
+  | { type: "harness-said-later"; text: string; runId: string; route?: Route; generation: number }
   | { type: "harness-ended"; outcome: PromptOutcome }
 );
 

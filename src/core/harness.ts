@@ -3,14 +3,36 @@
  * offered to it. An offered steer stays open until there is evidence that the model read it.
  */
 import type { Receipt } from "../protocol/receipt.ts";
-import { ask, denyUnattended } from "./approvals.ts";
+import { ask } from "./approvals.ts";
 import type { Change } from "./change.ts";
+import { resetContext } from "./compaction.ts";
 import { beginEnding } from "./ending.ts";
-import type { HarnessEvent } from "./events.ts";
-import type { OfferOutcome } from "./outcomes.ts";
-import type { Prompting, Run, State } from "./state.ts";
+import type { HarnessEvent, HarnessSetting, Verdict } from "./events.ts";
+import type { Prompting, Run, Session, State } from "./state.ts";
 import { steersFor } from "./steering.ts";
+import { stopWork } from "./stop.ts";
 import { appendInput, appendReply, deliver } from "./transcript.ts";
+import { excerpt } from "./wording.ts";
+
+type Heard<Type> = HarnessEvent & { type: Type };
+
+/** Whether a new harness session may take this key: nothing was ever said under it, or it has been closed. */
+export function isVacant({ harness, run, last }: Session): boolean {
+  return !run && (harness ? harness.closed === true : last.seq === 0);
+}
+
+export function configureHarness(change: Change, setting: HarnessSetting): Verdict {
+  const { session } = change;
+  const { harness, spawned, workspace = session.workspace, label = session.label } = setting;
+  if (spawned) {
+    if (!isVacant(session)) return { refusal: { code: "busy", message: `${session.key} is in use.` } };
+    if (session.last.seq > 0) resetContext(change);
+    Object.assign(session, { spawned, harness: undefined });
+  }
+  if (harness.closed) stopWork(change, "stopped");
+  Object.assign(session, { harness: { ...session.harness, ...harness }, workspace, label });
+  return {};
+}
 
 export function startPrompt(change: Change, run: Run): void {
   run.phase = {
@@ -19,6 +41,7 @@ export function startPrompt(change: Change, run: Run): void {
     segment: change.nextAttempt(),
     opened: false,
     resumed: change.inputs.some(({ state }) => state === "delivered"),
+    pieces: 0,
     injected: [],
     calls: [],
     approvals: [],
@@ -65,32 +88,22 @@ export function orphanPrompt(change: Change, run: Run, prompt: Prompting): void 
 }
 
 export function harnessActed(change: Change, event: HarnessEvent): void {
-  const { run, harness, context } = change.session;
+  const { run, harness } = change.session;
+  if (harness && event.type === "harness-said-later") saidLater(change, event);
   if (!harness || run?.phase.name !== "prompting" || run.phase.attempt !== event.attempt) return;
   const prompt = run.phase;
 
   switch (event.type) {
     case "harness-opened":
+      if (prompt.opened) return;
       Object.assign(harness, { sessionId: event.sessionId, steerable: event.steerable });
       for (const input of change.inputs.filter(({ state }) => state === "offered"))
         deliver(change, run, input);
       prompt.opened = true;
       return;
-    case "harness-said": {
-      appendReply(change, run, {
-        attempt: prompt.segment,
-        generation: context.generation,
-        parts: event.parts,
-      });
-      const call = event.parts.find((part) => part.type === "call");
-      if (call) {
-        const { id: callId, name } = call;
-        const title = event.title ?? name;
-        prompt.calls.push({ callId, name, title, attempt: change.nextAttempt(), startedAt: change.now });
-      }
-      prompt.segment = change.nextAttempt();
+    case "harness-said":
+      said(change, run, prompt, event);
       return;
-    }
     case "harness-call-ended": {
       const call = prompt.calls.find(({ callId }) => callId === event.callId);
       if (!call) return;
@@ -104,17 +117,62 @@ export function harnessActed(change: Change, event: HarnessEvent): void {
       });
       return;
     }
-    case "harness-asked": {
-      const { tool, title } = event;
-      if (run.unattended) denyUnattended(change, title);
-      else prompt.approvals.push(ask(change, run, event.ask, { tool, title }));
+    case "harness-asked":
+      asked(change, run, prompt, event);
+      return;
+    case "harness-withdrew": {
+      const approval = prompt.approvals.find(({ ask }) => ask === event.ask);
+      if (approval) approval.answer ??= "deny";
       return;
     }
     case "harness-answered":
-      if (prompt.offering === event.inputId) offerAnswered(change, run, prompt, event.outcome);
+      if (prompt.offering === event.inputId) offerAnswered(change, run, prompt, event);
       return;
     case "harness-ended":
       prompt.outcome ??= event.outcome;
+  }
+}
+
+function said(change: Change, run: Run, prompt: Prompting, event: Heard<"harness-said">): void {
+  const { parts, title, piece } = event;
+  if (piece <= prompt.pieces) return;
+  prompt.pieces = piece;
+  const { generation } = change.session.context;
+  appendReply(change, run, { attempt: prompt.segment, generation, parts });
+  placeSteers(change, run, prompt);
+  const call = parts.find((part) => part.type === "call");
+  if (call) {
+    const { id: callId, name } = call;
+    const attempt = change.nextAttempt();
+    prompt.calls.push({ callId, name, title: title ?? name, attempt, startedAt: change.now });
+  }
+  prompt.segment = change.nextAttempt();
+}
+
+/** It replaces no deltas, so it has no attempt. After `/new` it belongs to a conversation that is over. */
+function saidLater(change: Change, { text, runId, route, generation }: Heard<"harness-said-later">): void {
+  if (generation !== change.session.context.generation) return;
+  change.append({ type: "reply", step: 1, attempt: 0, generation, parts: [{ type: "text", text }] });
+  change.post(route, { kind: "reply", text, runId, attempt: 0, cut: false });
+}
+
+function asked(change: Change, run: Run, prompt: Prompting, event: Heard<"harness-asked">): void {
+  const { tool, title } = event;
+  if (run.ending || prompt.approvals.some(({ ask }) => ask === event.ask)) return;
+  if (run.unattended) {
+    change.notice(
+      "warning",
+      `Denied, as nobody is there to approve it: ${excerpt(title, 200)}\nTo allow it, run this from a terminal, or choose a mode that does not ask with /acp set-mode.`,
+    );
+  } else {
+    prompt.approvals.push({ ...ask(change, run, change.nextAttempt(), { tool, title }), ask: event.ask });
+  }
+}
+
+function placeSteers(change: Change, run: Run, { injected }: Prompting): void {
+  for (const steer of injected.filter(({ placed }) => !placed)) {
+    appendInput(change, run, openInput(change, steer.id));
+    steer.placed = true;
   }
 }
 
@@ -122,7 +180,9 @@ function offerSteers(change: Change, run: Run, prompt: Prompting): void {
   const steers = steersFor(change, run);
   const [first] = steers;
   if (first && change.session.harness?.steerable && !prompt.declined) {
-    prompt.offering = change.revise(first, { state: "offered" }).id;
+    // A harness that is waiting for an answer reads nothing, so the steer revokes its requests.
+    for (const approval of prompt.approvals) approval.answer ??= "deny";
+    prompt.offering = change.revise(first, { state: "offered", reason: undefined }).id;
     return;
   }
   const reason = prompt.declined ? "declined" : "not-steerable";
@@ -131,20 +191,19 @@ function offerSteers(change: Change, run: Run, prompt: Prompting): void {
   }
 }
 
-function offerAnswered(change: Change, run: Run, prompt: Prompting, outcome: OfferOutcome): void {
+function offerAnswered(change: Change, run: Run, prompt: Prompting, event: Heard<"harness-answered">): void {
+  const { outcome, midReply } = event;
   const steer = openInput(change, prompt.offering);
   prompt.offering = undefined;
   if (outcome === "injected") {
-    appendInput(change, run, steer);
+    change.revise(steer, { runId: run.id });
     prompt.injected.push({ id: steer.id, at: change.now });
+    if (!midReply) placeSteers(change, run, prompt);
   } else if (outcome === "unknown") {
     unconfirmed(change, steer);
   } else if (run.ending && run.ending.outcome !== "interrupted" && run.ending.outcome !== "failed") {
     // The stop came while it was on offer, and must not be undone by its return.
-    change.revise(steer, {
-      state: "cancelled",
-      reason: run.ending.outcome === "answered" ? undefined : run.ending.outcome,
-    });
+    change.revise(steer, { state: "cancelled", reason: run.ending.outcome });
   } else {
     prompt.declined = true;
     change.revise(steer, { state: "waiting", reason: "declined" });
@@ -152,6 +211,7 @@ function offerAnswered(change: Change, run: Run, prompt: Prompting, outcome: Off
 }
 
 function closePrompt(change: Change, run: Run, prompt: Prompting): void {
+  placeSteers(change, run, prompt);
   // A harness may report a cancelled turn as finished, so after a stop that is no evidence.
   const wereRead = prompt.outcome?.end === "finished" && !run.ending;
   for (const { id, at } of prompt.injected) {

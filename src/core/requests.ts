@@ -4,6 +4,7 @@ import type { Refusal } from "../protocol/refusal.ts";
 import type { Change } from "./change.ts";
 import { runCommand } from "./commands.ts";
 import type { Event, Message, Request, Sent, Verdict } from "./events.ts";
+import { configureHarness } from "./harness.ts";
 import { liftPause } from "./pause.ts";
 import { editInput } from "./queue.ts";
 import { controls, ownersOnly } from "./rights.ts";
@@ -40,13 +41,8 @@ export function judge(change: Change, request: Request): Verdict {
       return verdictOf(editInput(change, request.sender, request.id, request.edit));
     case "abort":
       return abort(change, request.sender, request.id);
-    case "configure-harness": {
-      const { session } = change;
-      const { harness, workspace = session.workspace, label = session.label } = request;
-      if (harness.closed) stopWork(change, "stopped");
-      Object.assign(session, { harness: { ...session.harness, ...harness }, workspace, label });
-      return {};
-    }
+    case "configure-harness":
+      return configureHarness(change, request);
   }
 }
 

@@ -49,6 +49,8 @@ export interface Prompting {
   attempt: number;
   /** The attempt that the harness's text is streaming under. Each stored piece of it starts a new one. */
   segment: number;
+  /** How many pieces have been stored. One that is told again, after a commit of unknown outcome, is ignored. */
+  pieces: number;
   /** The prompt has been sent. Until then its inputs are only `offered`. */
   opened: boolean;
   /** A restart cut off an earlier prompt with the same inputs. */
@@ -66,7 +68,7 @@ export interface Prompting {
 }
 
 export interface Ending {
-  outcome: RunOutcome;
+  outcome: Exclude<RunOutcome, "answered">;
   error?: string;
   /** Work that ignores its abort is given up on at this time. */
   deadline: number;

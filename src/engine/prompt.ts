@@ -1,4 +1,5 @@
 /** One prompt on a harness: turns what the harness does into facts for the core, in order. */
+import type { Fact } from "../core/events.ts";
 import type { Prompting } from "../core/state.ts";
 import type { Task } from "../core/work.ts";
 import type { Part } from "../protocol/entry.ts";
@@ -7,105 +8,117 @@ import type { ApprovalAnswer } from "../protocol/status.ts";
 import type { HarnessRequest, PromptListener } from "./ports/harness.ts";
 import { type Desk, type Emit, emitterOf, type Handle } from "./work/desk.ts";
 
+/** A longer message is stored in pieces, so that a harness which never ends one cannot fill the memory. */
+const MAX_PIECE_LENGTH = 1024 * 1024;
+
 export class Prompt implements Handle {
   readonly done: Promise<void>;
   readonly #desk: Desk;
   readonly #task: Task & { kind: "prompt" };
-  readonly #questions = new Map<string, (answer: ApprovalAnswer) => void>();
+  /** The requests for approval that the core knows of, by their number in this prompt. */
+  readonly #questions = new Map<number, (answer: ApprovalAnswer) => void>();
+  #asks = 0;
+  #pieces = 0;
   #turn: Promise<unknown> = Promise.resolve();
+  /** The commit of the latest fact. Facts do not wait for each other, so a burst of them shares one. */
+  #told: Promise<unknown> = Promise.resolve();
   /** What has streamed since the last stored piece. */
   #parts: (Part & { type: "text" | "reasoning" })[] = [];
   #emit: Emit | undefined;
-  #asks = 0;
 
   constructor(desk: Desk, task: Task & { kind: "prompt" }, signal: AbortSignal) {
     this.#desk = desk;
     this.#task = task;
-    signal.addEventListener("abort", () => {
-      void this.#inTurn(() => this.#flush());
-      for (const answer of this.#questions.values()) answer("deny");
-    });
+    // The run may end before the harness has obeyed, and the text so far is to be kept.
+    signal.addEventListener("abort", () => this.#inTurn(() => this.#flush()));
     this.done = this.#run(signal);
   }
 
   changed(): void {
-    for (const [id, resolve] of this.#questions) {
-      const asked = this.#phase?.approvals.find((approval) => approval.id === id);
+    for (const [number, resolve] of this.#questions) {
+      const asked = this.#phase?.approvals.find(({ ask }) => ask === number);
       if (asked && !asked.answer) continue;
-      this.#questions.delete(id);
+      this.#questions.delete(number);
       resolve(asked?.answer ?? "deny");
     }
   }
 
   async offer(input: Receipt): Promise<void> {
+    const { attempt } = this.#task;
+    // The commit that offers a steer revokes the open approvals, and the harness must hear that first.
+    this.changed();
     const outcome = (await this.#desk.options.harnesses?.offer(this.#request([input]))) ?? "declined";
-    await this.#inTurn(async () => {
-      await this.#flush();
-      await this.#desk.tell({
-        type: "harness-answered",
-        attempt: this.#task.attempt,
-        inputId: input.id,
-        outcome,
-      });
+    await this.#inTurn(() => {
+      const midReply = this.#parts.length > 0;
+      this.#tell({ type: "harness-answered", attempt, inputId: input.id, outcome, midReply });
     });
+    await this.#told;
   }
 
   async #run(signal: AbortSignal): Promise<void> {
     const { attempt, inputs, resumed } = this.#task;
-    const outcome = (await this.#desk.options.harnesses?.prompt(
-      { ...this.#request(inputs), resumed },
-      this.#listener(),
-      signal,
-    )) ?? { end: "failed", message: "This engine has no harnesses." };
-    await this.#inTurn(async () => {
-      await this.#flush();
-      await this.#desk.tell({ type: "harness-ended", attempt, outcome });
+    const { harnesses } = this.#desk.options;
+    const outcome = await harnesses?.prompt({ ...this.#request(inputs), resumed }, this.#listener(), signal);
+    await this.#inTurn(() => {
+      this.#flush();
+      const message = "This session runs on a harness, and this engine has none.";
+      this.#tell({ type: "harness-ended", attempt, outcome: outcome ?? { end: "failed", message } });
     });
+    await this.#told;
   }
 
   #listener(): PromptListener {
-    const desk = this.#desk;
-    const { attempt } = this.#task;
+    const { attempt, runId } = this.#task;
+    const { run, context } = this.#desk.state.session;
+    const tell = (fact: Fact): void => void this.#inTurn(() => this.#tell(fact));
     return {
-      opened: (session) => this.#inTurn(() => desk.tell({ type: "harness-opened", attempt, ...session })),
+      opened: ({ sessionId, steerable }) => tell({ type: "harness-opened", attempt, sessionId, steerable }),
       delta: (stream, text) => this.#inTurn(() => this.#stream(stream, text)),
+      messageEnded: () => this.#inTurn(() => this.#flush()),
       callStarted: ({ title, ...call }) => this.#inTurn(() => this.#flush({ type: "call", ...call }, title)),
-      callEnded: (callId, result) =>
-        this.#inTurn(() => desk.tell({ type: "harness-call-ended", attempt, callId, result })),
-      ask: (request) => new Promise((resolve) => this.#inTurn(() => this.#ask(request, resolve))),
-      notice: (text) => this.#inTurn(() => desk.tell({ type: "notice", text })),
+      callEnded: (callId, result) => tell({ type: "harness-call-ended", attempt, callId, result }),
+      ask: (request, withdrawn) => this.#ask(request, withdrawn),
+      notice: (text) => tell({ type: "notice", text }),
+      saidLater: (text) => {
+        const { generation } = context;
+        tell({ type: "harness-said-later", attempt, text, runId, route: run?.route, generation });
+      },
     };
   }
 
-  #stream(type: "text" | "reasoning", text: string): void {
+  async #stream(type: "text" | "reasoning", text: string): Promise<void> {
+    // The core numbers each piece when it stores the one before.
+    if (!this.#emit) await this.#told;
     const phase = this.#phase;
     if (!phase) return;
+    this.#emit ??= emitterOf(this.#desk, this.#task.runId, phase.segment);
+    this.#emit(type, text);
+
     const last = this.#parts.at(-1);
     if (last?.type === type) last.text += text;
     else this.#parts.push({ type, text });
-    this.#emit ??= emitterOf(this.#desk, this.#task.runId, phase.segment);
-    this.#emit(type, text);
+    if (last && last.text.length > MAX_PIECE_LENGTH) this.#flush();
   }
 
-  async #flush(call?: Part, title?: string): Promise<void> {
+  #flush(call?: Part, title?: string): void {
     const parts = call ? [...this.#parts, call] : this.#parts;
     if (parts.length === 0) return;
     this.#parts = [];
     this.#emit = undefined;
-    await this.#desk.tell({ type: "harness-said", attempt: this.#task.attempt, parts, title });
+    this.#tell({ type: "harness-said", attempt: this.#task.attempt, piece: ++this.#pieces, parts, title });
   }
 
-  async #ask(
-    request: { tool: string; title: string },
-    resolve: (answer: ApprovalAnswer) => void,
-  ): Promise<void> {
-    const { attempt } = this.#task;
-    const before = this.#phase?.approvals.length ?? 0;
-    await this.#desk.tell({ type: "harness-asked", attempt, ask: attempt * 100 + this.#asks++, ...request });
-    const asked = this.#desk.state.session.run?.ending ? undefined : this.#phase?.approvals[before];
-    if (!asked) return resolve("deny");
-    this.#questions.set(asked.id, resolve);
-    this.changed();
+  async #ask(request: { tool: string; title: string }, withdrawn?: AbortSignal): Promise<ApprovalAnswer> {
+    const question = { attempt: this.#task.attempt, ask: ++this.#asks };
+    withdrawn?.addEventListener("abort", () => {
+      void this.#inTurn(() => this.#tell({ type: "harness-withdrew", ...question }));
+    });
+    await this.#inTurn(() => this.#tell({ type: "harness-asked", ...question, ...request }));
+    await this.#told;
+    return new Promise((resolve) => {
+      this.#questions.set(question.ask, resolve);
+      this.changed();
+    });
   }
 
   #request(inputs: readonly Receipt[]): HarnessRequest {
@@ -124,6 +137,10 @@ export class Prompt implements Handle {
   get #phase(): Prompting | undefined {
     const phase = this.#desk.state.session.run?.phase;
     return phase?.name === "prompting" && phase.attempt === this.#task.attempt ? phase : undefined;
+  }
+
+  #tell(fact: Fact): void {
+    this.#told = this.#desk.tell(fact);
   }
 
   #inTurn(step: () => unknown): Promise<unknown> {

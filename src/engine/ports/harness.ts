@@ -10,16 +10,33 @@ export interface HarnessSession {
 
 export type HarnessInput = Pick<InputEntry, "text" | "attachments" | "quote" | "kind" | "sender">;
 
+export interface Choice {
+  current: string;
+  available: string[];
+}
+
+export interface Opened {
+  sessionId: string;
+  /** Whether it takes `_session/steering`. */
+  steerable: boolean;
+  mode?: Choice;
+  model?: Choice;
+}
+
 /** What a harness does during a prompt, in the order that it happens. */
 export interface PromptListener {
   /** The harness's session exists, and the prompt is being sent. */
-  opened(session: { sessionId: string; steerable: boolean }): void;
+  opened(session: Opened): void;
   delta(stream: "text" | "reasoning", text: string): void;
+  /** Any further text belongs to another message. */
+  messageEnded(): void;
   callStarted(call: { id: string; name: string; title: string; args: Json }): void;
   callEnded(id: string, result: ToolResult): void;
-  /** Resolves with the owner's answer, or `deny` if the request expires or the run ends. */
-  ask(request: { tool: string; title: string }): Promise<ApprovalAnswer>;
+  /** Resolves with the owner's answer, or `deny` if the request expires or is withdrawn, or the run ends. */
+  ask(request: { tool: string; title: string }, withdrawn?: AbortSignal): Promise<ApprovalAnswer>;
   notice(text: string): void;
+  /** The only one that is called after the prompt has ended. */
+  saidLater(text: string): void;
 }
 
 export interface HarnessRequest extends HarnessSession {
@@ -40,8 +57,11 @@ export interface Harnesses {
   prompt(request: HarnessRequest, listener: PromptListener, signal: AbortSignal): Promise<PromptOutcome>;
   /** Offers a steer to the prompt that is running. Never rejects. */
   offer(request: HarnessRequest): Promise<OfferOutcome>;
-  /** Starts or reloads the session, and applies the binding's mode and model. Rejects with a `CoxswainError`. */
-  open(session: HarnessSession): Promise<{ sessionId: string; steerable: boolean }>;
+  /**
+   * Starts or reloads the session, and applies the binding's mode and model where they are new, and
+   * `again` in any case. Rejects with a `CoxswainError`.
+   */
+  open(session: HarnessSession, again?: "mode" | "model"): Promise<Opened>;
   /** Ends the session's process. */
   release(sessionKey: string): Promise<void>;
   /** For people: which harnesses are installed, and how to get the others. */

@@ -1,0 +1,35 @@
+import type { SessionUpdate } from "@agentclientprotocol/sdk";
+
+const QUIET_MS = 500;
+const MAX_LENGTH = 64 * 1024;
+
+/** What a harness says when no prompt is open, as Claude Code does when a background command ends. */
+export class Afterword {
+  readonly #deliver: (text: string) => void;
+  #text = "";
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(deliver: (text: string) => void) {
+    this.#deliver = deliver;
+  }
+
+  update(update: SessionUpdate): void {
+    if (update.sessionUpdate === "tool_call") this.flush();
+    if (update.sessionUpdate === "agent_message_chunk" && update.content.type === "text") {
+      this.add(update.content.text);
+    }
+  }
+
+  add(text: string): void {
+    this.#text += text;
+    clearTimeout(this.#timer);
+    if (this.#text.length > MAX_LENGTH) this.flush();
+    else this.#timer = setTimeout(() => this.flush(), QUIET_MS);
+  }
+
+  flush(): void {
+    clearTimeout(this.#timer);
+    if (this.#text.trim() !== "") this.#deliver(this.#text);
+    this.#text = "";
+  }
+}

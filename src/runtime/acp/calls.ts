@@ -1,0 +1,89 @@
+/** A harness's tool calls, pieced together from its updates. */
+import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
+import * as z from "zod";
+import type { ToolResult } from "../../core/outcomes.ts";
+import type { Json } from "../../protocol/entry.ts";
+import { unifiedDiff } from "../../tools/files/diff.ts";
+import { lastBytes } from "../../tools/output/clip.ts";
+import type { Secrets } from "../../tools/secrets.ts";
+
+export interface OutputLimits {
+  secrets: Secrets;
+  maxBytes: number;
+}
+
+/** Where Codex puts what a command prints. */
+const printed = z.object({ terminal_output_delta: z.object({ data: z.string() }) });
+const shellInput = z.object({ command: z.union([z.string(), z.array(z.string())]) });
+
+export class Call {
+  readonly id: string;
+  isAnnounced = false;
+  readonly #limits: OutputLimits;
+  #known: ToolCallUpdate;
+  #printed = "";
+
+  constructor(id: string, limits: OutputLimits) {
+    this.id = id;
+    this.#limits = limits;
+    this.#known = { toolCallId: id };
+  }
+
+  /** An update carries only the fields that changed. */
+  merge(update: ToolCallUpdate): void {
+    const given = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
+    this.#known = { ...this.#known, ...Object.fromEntries(given) };
+    const output = printed.safeParse(update._meta).data?.terminal_output_delta.data;
+    if (output) this.#printed = (this.#printed + output).slice(-2 * this.#limits.maxBytes);
+  }
+
+  /** Claude Code names a call before its model has written the arguments. */
+  get isDescribed(): boolean {
+    const { status = "pending", rawInput } = this.#known;
+    return status !== "pending" || JSON.stringify(rawInput) !== "{}";
+  }
+
+  get hasEnded(): boolean {
+    return this.#known.status === "completed" || this.#known.status === "failed";
+  }
+
+  get name(): string {
+    return this.#known.name ?? this.#known.kind ?? "tool";
+  }
+
+  /** The command itself where there is one, since an owner approves by this. */
+  get title(): string {
+    const { rawInput, title } = this.#known;
+    const command = shellInput.safeParse(rawInput).data?.command;
+    return this.#limits.secrets.redact([command ?? title ?? this.name].flat().join(" "));
+  }
+
+  get args(): Json {
+    const { secrets, maxBytes } = this.#limits;
+    const json = JSON.stringify(this.#known.rawInput ?? null);
+    return json.length > maxBytes || secrets.occurIn(json) ? null : JSON.parse(json);
+  }
+
+  result(wasCancelled: boolean): ToolResult {
+    const { secrets, maxBytes } = this.#limits;
+    const { status, content, rawOutput } = this.#known;
+    const texts = (content ?? []).flatMap((item) =>
+      item.type === "content" && item.content.type === "text" ? item.content.text : [],
+    );
+    const diffs = (content ?? []).flatMap((item) =>
+      item.type === "diff"
+        ? (unifiedDiff(item.path, item.oldText ?? undefined, item.newText, this.#limits) ?? [])
+        : [],
+    );
+    const raw = typeof rawOutput === "string" ? rawOutput : "";
+    const whole = secrets.redact(this.#printed || raw || texts.join("\n"));
+    const kept = lastBytes(whole, maxBytes);
+    const text = kept.length < whole.length ? `[The start is left out.]\n${kept}` : whole;
+
+    // Gemini reports a command that a cancel killed as completed.
+    if (wasCancelled)
+      return { outcome: "interrupted", text: text || "It was cancelled, and may have had effects." };
+    if (status === "completed") return { outcome: "done", text, diff: diffs.join("") || undefined };
+    return { outcome: "failed", text };
+  }
+}

@@ -1,0 +1,154 @@
+/** Turns a harness's updates and permission requests into what a `PromptListener` hears. */
+import type {
+  ContentChunk,
+  PermissionOptionKind,
+  PlanEntry,
+  RequestPermissionRequest,
+  RequestPermissionResponse,
+  SessionUpdate,
+  ToolCallUpdate,
+} from "@agentclientprotocol/sdk";
+import * as z from "zod";
+import { excerpt } from "../../core/wording.ts";
+import type { PromptListener } from "../../engine/ports/harness.ts";
+import type { ApprovalAnswer } from "../../protocol/status.ts";
+import { untilAborted } from "../../tools/waiting.ts";
+import { Call, type OutputLimits } from "./calls.ts";
+
+export const NOT_ANSWERED: RequestPermissionResponse = { outcome: { outcome: "cancelled" } };
+
+/** The options that carry out an answer, best first. None of them grants more than was given. */
+const OPTIONS: Record<ApprovalAnswer, PermissionOptionKind[]> = {
+  once: ["allow_once"],
+  always: ["allow_always", "allow_once"],
+  deny: ["reject_once"],
+};
+
+const PLAN_MARKS = { pending: "[ ]", in_progress: "[>]", completed: "[x]" };
+
+/** Codex reports a failure with this, then sends the error as its reply, and ends the turn as usual. */
+const codexFailure = z.object({
+  codex: z.object({ threadStatus: z.object({ type: z.literal("systemError") }) }),
+});
+
+export class Relay {
+  /** Set once the harness has said that the turn failed. */
+  failure: string | undefined;
+  isCancelled = false;
+  deniedAt = -Infinity;
+  readonly #listener: PromptListener;
+  readonly #limits: OutputLimits;
+  readonly #calls = new Map<string, Call>();
+  #messageId: string | undefined;
+  #plans = 0;
+
+  constructor(listener: PromptListener, limits: OutputLimits) {
+    this.#listener = listener;
+    this.#limits = limits;
+  }
+
+  get hasOpenCalls(): boolean {
+    return this.#calls.size > 0;
+  }
+
+  update(update: SessionUpdate): void {
+    switch (update.sessionUpdate) {
+      case "agent_message_chunk":
+        this.#chunk("text", update);
+        break;
+      case "agent_thought_chunk":
+        this.#chunk("reasoning", update);
+        break;
+      case "tool_call":
+        this.#advance(this.#callFor(update), update);
+        break;
+      case "tool_call_update": {
+        const call = this.#calls.get(update.toolCallId);
+        if (call) this.#advance(call, update);
+        break;
+      }
+      case "plan":
+        this.#plan(update.entries);
+        break;
+      case "notice":
+        this.#listener.notice(this.#shown([update.title, update.description].filter(Boolean).join(" ")));
+        break;
+      case "session_info_update":
+        if (codexFailure.safeParse(update._meta).success) this.failure ??= "";
+    }
+  }
+
+  /** A steer has joined. Where messages have no ids, nothing else tells the reply to it from the one before. */
+  steered(): void {
+    if (this.#messageId === undefined) this.#listener.messageEnded();
+  }
+
+  async ask(request: RequestPermissionRequest, signal: AbortSignal): Promise<RequestPermissionResponse> {
+    const call = this.#callFor(request.toolCall);
+    call.merge(request.toolCall);
+    this.#announce(call);
+    const asking = this.#listener.ask({ tool: call.name, title: call.title }, signal);
+    const answer = await untilAborted(asking, signal).catch(() => undefined);
+    if (!answer) return NOT_ANSWERED;
+
+    const [option] = OPTIONS[answer].flatMap((kind) => request.options.filter((each) => each.kind === kind));
+    if (answer === "deny" || !option) {
+      this.deniedAt = performance.now();
+      this.#end(call, { outcome: "denied", text: "Not run: it was not approved." });
+    }
+    return option ? { outcome: { outcome: "selected", optionId: option.optionId } } : NOT_ANSWERED;
+  }
+
+  /** The process is being ended, and its commands with it. */
+  interruptCalls(): void {
+    this.isCancelled = true;
+    for (const call of this.#calls.values()) this.#end(call);
+  }
+
+  #chunk(stream: "text" | "reasoning", { content, messageId }: ContentChunk): void {
+    const text = content.type === "text" ? content.text : `[${content.type}]`;
+    if (this.failure !== undefined) {
+      this.failure = this.#shown(this.failure + text);
+      return;
+    }
+    if (this.#messageId !== (messageId ?? undefined)) this.#listener.messageEnded();
+    this.#messageId = messageId ?? undefined;
+    this.#listener.delta(stream, text);
+  }
+
+  #callFor({ toolCallId }: ToolCallUpdate): Call {
+    const call = this.#calls.get(toolCallId) ?? new Call(toolCallId, this.#limits);
+    this.#calls.set(toolCallId, call);
+    return call;
+  }
+
+  #advance(call: Call, update: ToolCallUpdate): void {
+    call.merge(update);
+    if (call.isDescribed) this.#announce(call);
+    if (call.hasEnded) this.#end(call);
+  }
+
+  #announce(call: Call): void {
+    if (call.isAnnounced) return;
+    call.isAnnounced = true;
+    this.#listener.callStarted({ id: call.id, name: call.name, title: call.title, args: call.args });
+  }
+
+  #end(call: Call, result = call.result(this.isCancelled)): void {
+    this.#calls.delete(call.id);
+    if (call.isAnnounced) this.#listener.callEnded(call.id, result);
+  }
+
+  /** Shown as the call that a harness's model made to write it. */
+  #plan(entries: PlanEntry[]): void {
+    const id = `plan-${++this.#plans}`;
+    const done = entries.filter(({ status }) => status === "completed").length;
+    const text = entries.map(({ status, content }) => `${PLAN_MARKS[status]} ${this.#shown(content)}`);
+    this.#listener.callStarted({ id, name: "plan", title: `${done} of ${entries.length} done`, args: null });
+    this.#listener.callEnded(id, { outcome: "done", text: text.join("\n") });
+  }
+
+  #shown(text: string): string {
+    return excerpt(this.#limits.secrets.redact(text), 1000);
+  }
+}

@@ -1,0 +1,221 @@
+/** One harness process, with one session open in it. */
+import {
+  type InitializeResponse,
+  PROTOCOL_VERSION,
+  RequestError,
+  type RequestPermissionRequest,
+  type RequestPermissionResponse,
+  type SessionNotification,
+} from "@agentclientprotocol/sdk";
+import * as z from "zod";
+import type { OfferOutcome, PromptOutcome } from "../../core/outcomes.ts";
+import type { HarnessRequest, HarnessSession, Opened, PromptListener } from "../../engine/ports/harness.ts";
+import { formatDuration } from "../../protocol/receipt.ts";
+import { CoxswainError } from "../../protocol/refusal.ts";
+import type { HarnessBinding } from "../../protocol/status.ts";
+import { settlesWithin } from "../../tools/waiting.ts";
+import { Afterword } from "./afterword.ts";
+import type { OutputLimits } from "./calls.ts";
+import type { Harness } from "./catalog.ts";
+import { contentOf } from "./content.ts";
+import { detailsOf, Link } from "./link.ts";
+import type { Timeouts } from "./options.ts";
+import { NOT_ANSWERED, Relay } from "./relay.ts";
+import { type SettingName, Settings } from "./settings.ts";
+import { Turn } from "./turn.ts";
+
+const SETTINGS: SettingName[] = ["mode", "model"];
+const steering = z.object({ steering: z.object({ supported: z.literal(true) }) });
+
+export interface SessionOptions extends Timeouts, OutputLimits {
+  version: string;
+}
+
+export class LiveSession {
+  readonly #harness: Harness;
+  readonly #workspace: string;
+  readonly #options: SessionOptions;
+  readonly #settings = new Settings();
+  /** What the binding last asked for. The harness may have moved on since, as when it leaves plan mode. */
+  readonly #applied = new Map<SettingName, string>();
+  readonly #link: Link;
+  #greeting: InitializeResponse = { protocolVersion: PROTOCOL_VERSION };
+  #id = "";
+  #hasHistory = false;
+  #lostHistory = false;
+  #turn: Turn | undefined;
+  #afterword: Afterword | undefined;
+
+  /** The process is running when this resolves, so that `stop` can end a start that hangs. */
+  static async launch(harness: Harness, workspace: string, options: SessionOptions): Promise<LiveSession> {
+    const link = await Link.open(harness, workspace, options.secrets, {
+      update: (notification) => session.#update(notification),
+      permission: (request, signal) => session.#ask(request, signal),
+    });
+    const session: LiveSession = new LiveSession(harness, workspace, options, link);
+    return session;
+  }
+
+  private constructor(harness: Harness, workspace: string, options: SessionOptions, link: Link) {
+    this.#harness = harness;
+    this.#workspace = workspace;
+    this.#options = options;
+    this.#link = link;
+  }
+
+  /** Whether a later process could take over with nothing lost. */
+  get isRestorable(): boolean {
+    const { loadSession, sessionCapabilities } = this.#greeting.agentCapabilities ?? {};
+    return !this.#hasHistory || Boolean(loadSession || sessionCapabilities?.resume);
+  }
+
+  /** A binding has no id until its first prompt, and none again after `/new`. */
+  serves({ workspace, binding }: HarnessSession): boolean {
+    if (!this.#link.isOpen || workspace !== this.#workspace || binding.agent !== this.#harness.name)
+      return false;
+    return this.#turn !== undefined || binding.sessionId === this.#id || !this.#hasHistory;
+  }
+
+  describe(): Opened {
+    return {
+      sessionId: this.#id,
+      steerable: steering.safeParse(this.#greeting._meta).success,
+      mode: this.#settings.get("mode"),
+      model: this.#settings.get("model"),
+    };
+  }
+
+  start(formerId: string | undefined): Promise<void> {
+    return this.#inTime(async () => {
+      const { agent } = this.#link;
+      this.#greeting = await agent.request("initialize", {
+        protocolVersion: PROTOCOL_VERSION,
+        clientInfo: { name: "coxswain", version: this.#options.version },
+        clientCapabilities: { session: { notices: {} } },
+      });
+      const version = this.#greeting.protocolVersion;
+      if (version !== PROTOCOL_VERSION) {
+        throw new CoxswainError(
+          "unavailable",
+          `${this.#harness.name} speaks ACP version ${version}, and Coxswain speaks ${PROTOCOL_VERSION}.`,
+        );
+      }
+      if (formerId !== undefined && (await this.#load(formerId))) return;
+      this.#lostHistory = formerId !== undefined;
+      const created = await agent.request("session/new", { cwd: this.#workspace, mcpServers: [] });
+      this.#id = z.string().parse(created.sessionId);
+      this.#settings.learn(created);
+    });
+  }
+
+  async apply(binding: HarnessBinding, again?: SettingName): Promise<void> {
+    for (const name of SETTINGS) {
+      const wanted = binding[name];
+      if (wanted === undefined || (wanted === this.#applied.get(name) && name !== again)) continue;
+      await this.#inTime(() => this.#settings.set(this.#link.agent, this.#id, name, wanted));
+      this.#applied.set(name, wanted);
+    }
+  }
+
+  async prompt(
+    request: HarnessRequest,
+    listener: PromptListener,
+    signal: AbortSignal,
+  ): Promise<PromptOutcome> {
+    const { name } = this.#harness;
+    const content = await contentOf(request, this.#takesImages);
+    if (signal.aborted) return { end: "cancelled" };
+    if (this.#lostHistory)
+      listener.notice(`${name} could not restore this session, so it starts with no history.`);
+    if (!this.#takesImages && hasImages(request)) {
+      listener.notice(`${name} takes no images, so it was only told that one was attached.`);
+    }
+    this.#lostHistory = false;
+    this.#hasHistory = true;
+    this.#afterword?.flush();
+
+    const { stallTimeoutMs } = this.#options;
+    const setup = {
+      link: this.#link,
+      name,
+      sessionId: this.#id,
+      isRestorable: this.isRestorable,
+      stallTimeoutMs,
+    };
+    this.#turn = new Turn(setup, new Relay(listener, this.#options));
+    listener.opened(this.describe());
+    const outcome = await this.#turn.run(content, signal);
+    this.#turn = undefined;
+    // What a cancelled prompt goes on to say is not wanted.
+    this.#afterword = signal.aborted ? undefined : new Afterword((text) => listener.saidLater(text));
+    return outcome;
+  }
+
+  async offer(request: HarnessRequest): Promise<OfferOutcome> {
+    const turn = this.#turn;
+    return turn ? turn.offer(await contentOf(request, this.#takesImages)) : "declined";
+  }
+
+  stop(): Promise<void> {
+    this.#afterword?.flush();
+    return this.#link.stop();
+  }
+
+  get #takesImages(): boolean {
+    return this.#greeting.agentCapabilities?.promptCapabilities?.image === true;
+  }
+
+  /** False if the history is gone for good. Any other fault may pass, so it must not cost the session. */
+  async #load(sessionId: string): Promise<boolean> {
+    const { loadSession, sessionCapabilities } = this.#greeting.agentCapabilities ?? {};
+    if (!loadSession && !sessionCapabilities?.resume) return false;
+    try {
+      // Loading replays the history as updates, which go nowhere as no prompt is open. Resuming saves that.
+      const method = sessionCapabilities?.resume ? "session/resume" : "session/load";
+      const params = { sessionId, cwd: this.#workspace, mcpServers: [] };
+      this.#settings.learn((await this.#link.agent.request(method, params)) ?? {});
+    } catch (error) {
+      if (error instanceof RequestError && /not found|no \w+ found/i.test(detailsOf(error))) return false;
+      const problem = await this.#link.explain(error);
+      throw new CoxswainError(
+        "unavailable",
+        `${problem}\nTry again, or use /new to start without the history.`,
+      );
+    }
+    this.#id = sessionId;
+    this.#hasHistory = true;
+    return true;
+  }
+
+  async #inTime(work: () => Promise<void>): Promise<void> {
+    const { startTimeoutMs } = this.#options;
+    const working = work();
+    if (!(await settlesWithin(working, startTimeoutMs))) {
+      await this.#link.stop();
+      const problem = `${this.#harness.name} did not answer within ${formatDuration(startTimeoutMs)} (acp.startTimeoutMs), and was ended.`;
+      throw new CoxswainError("unavailable", this.#link.withClues(problem));
+    }
+    await working.catch(async (error) => {
+      throw error instanceof CoxswainError
+        ? error
+        : new CoxswainError("unavailable", await this.#link.explain(error));
+    });
+  }
+
+  #update({ sessionId, update }: SessionNotification): void {
+    if (sessionId !== this.#id) return;
+    this.#settings.update(update);
+    (this.#turn ?? this.#afterword)?.update(update);
+  }
+
+  async #ask(request: RequestPermissionRequest, signal: AbortSignal): Promise<RequestPermissionResponse> {
+    if (this.#turn) return this.#turn.ask(request, signal);
+    const title = this.#options.secrets.redact(request.toolCall.title ?? "a tool call");
+    this.#afterword?.add(`\n\n[Denied, as no run was open to approve it in: ${title}]\n\n`);
+    return NOT_ANSWERED;
+  }
+}
+
+function hasImages({ inputs }: HarnessRequest): boolean {
+  return inputs.some(({ attachments }) => attachments?.some(({ kind }) => kind === "image"));
+}
