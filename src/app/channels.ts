@@ -1,0 +1,134 @@
+/** Starts the chat services that the config names. A service's library is loaded only then. */
+import type { OpenChannel } from "../channels/channel.ts";
+import type { ChannelOptions } from "../channels/index.ts";
+import type { Notes } from "../engine/ports/notes.ts";
+import type { Config } from "../protocol/config.ts";
+import { CoxswainError, messageOf } from "../protocol/refusal.ts";
+import type { LoadedConfig } from "./config/load.ts";
+
+const NAMES = ["telegram", "slack", "discord"] as const;
+
+export type ChannelName = (typeof NAMES)[number];
+
+type Settings = Pick<LoadedConfig, "config" | "env">;
+
+/** Where a token is looked for when the config has none. */
+export const TOKEN_VARIABLES = [
+  "TELEGRAM_BOT_TOKEN",
+  "SLACK_BOT_TOKEN",
+  "SLACK_APP_TOKEN",
+  "DISCORD_BOT_TOKEN",
+] as const;
+
+const ID_FORMS: Record<ChannelName, RegExp> = {
+  telegram: /^\d+$/,
+  slack: /^[UW][A-Z]*\d[A-Z\d]*$/,
+  discord: /^\d+$/,
+};
+
+export function channelNames(config: Config): ChannelName[] {
+  return NAMES.filter((name) => config.channels[name]?.enabled);
+}
+
+/** Never waits for a service, and never fails for one. Resolves to a function that stops them all. */
+export async function openChannels(
+  settings: Settings,
+  parts: Pick<ChannelOptions, "service" | "store" | "log" | "hold">,
+): Promise<() => Promise<void>> {
+  const { config } = settings;
+  const stops: (() => Promise<void>)[] = [];
+  for (const name of channelNames(config)) {
+    try {
+      const { startChannel } = await import("../channels/index.ts");
+      const open = await loadChannel(name, settings, parts.store);
+      const concern = await concernAbout(name, config);
+      if (concern) parts.log.warn({ channel: name }, concern);
+      const allowList = config.channels[name] ?? { allowFrom: [] };
+      stops.push(
+        startChannel({
+          ...parts,
+          name,
+          open,
+          allowList,
+          maxAttachmentBytes: config.limits.maxAttachmentBytes,
+        }),
+      );
+    } catch (error) {
+      parts.log.error({ channel: name }, messageOf(error));
+    }
+  }
+  return async () => {
+    await Promise.all(stops.map((stop) => stop()));
+  };
+}
+
+/** For `coxswain doctor`. It reads no message and posts none. */
+export async function checkChannel(
+  name: ChannelName,
+  settings: Settings,
+  offline = false,
+): Promise<["ok" | "note" | "FAIL", string]> {
+  const noNotes: Notes = { getNote: async () => undefined, setNote: async () => {} };
+  const requests = new AbortController();
+  const channel = (await loadChannel(name, settings, noNotes))(requests.signal);
+  try {
+    const found = offline ? `${name}, not contacted` : `${name} knows the bot as ${await channel.check()}`;
+    const concern = await concernAbout(name, settings.config);
+    return concern ? ["note", `${found}. ${concern}`] : ["ok", found];
+  } catch (error) {
+    return ["FAIL", channel.explain(error).message];
+  } finally {
+    requests.abort();
+  }
+}
+
+export async function loadChannel(
+  name: ChannelName,
+  { config, env }: Settings,
+  notes: Notes,
+): Promise<OpenChannel> {
+  const { telegram, slack, discord } = config.channels;
+  const secret = (
+    key: string,
+    value: string | undefined,
+    variable: (typeof TOKEN_VARIABLES)[number],
+  ): string => {
+    const found = value ?? env[variable]?.trim();
+    if (found) return found;
+    throw new CoxswainError("invalid", `${name} has no token. Set channels.${name}.${key} or ${variable}.`);
+  };
+
+  switch (name) {
+    case "telegram": {
+      const botToken = secret("botToken", telegram?.botToken, "TELEGRAM_BOT_TOKEN");
+      const { openTelegram } = await import("../channels/telegram/index.ts");
+      return (signal) => openTelegram({ ...telegram, botToken }, signal);
+    }
+    case "slack": {
+      const botToken = secret("botToken", slack?.botToken, "SLACK_BOT_TOKEN");
+      const appToken = secret("appToken", slack?.appToken, "SLACK_APP_TOKEN");
+      const { openSlack } = await import("../channels/slack/index.ts");
+      return (signal) => openSlack({ ...slack, botToken, appToken }, signal);
+    }
+    case "discord": {
+      const token = secret("token", discord?.token, "DISCORD_BOT_TOKEN");
+      const { openDiscord } = await import("../channels/discord/index.ts");
+      return (signal) => openDiscord({ ...discord, token }, notes, signal);
+    }
+  }
+}
+
+/** What is probably not meant in an allow-list. */
+async function concernAbout(name: ChannelName, config: Config): Promise<string | undefined> {
+  const { bareId, ownersOf } = await import("../channels/access.ts");
+  const { allowFrom = [], owners } = config.channels[name] ?? {};
+  const entries = [...allowFrom, ...(owners ?? [])];
+  const key = `channels.${name}`;
+  const howToFind = "Write to the bot, and the gateway's log shows your id.";
+
+  if (entries.length === 0) return `Nobody is admitted yet: ${key}.allowFrom is empty. ${howToFind}`;
+  const odd = entries.find((entry) => entry !== "*" && !ID_FORMS[name].test(bareId(entry)));
+  if (odd) return `"${odd}" in ${key} is not a user id, and names admit nobody. ${howToFind}`;
+  if (ownersOf({ allowFrom, owners }).length > 0) return undefined;
+  return `Everyone admitted is a guest, who cannot approve or use tools. List the owners in ${key}.owners.`;
+}

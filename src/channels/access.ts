@@ -1,0 +1,65 @@
+/** Who is heard, with which rights, and in which session. */
+import type { Caller } from "../engine/access.ts";
+import { addresseeOf, parseInput } from "../protocol/parse-command.ts";
+import type { Sender } from "../protocol/receipt.ts";
+import type { Incoming } from "./channel.ts";
+
+export interface AllowList {
+  allowFrom: readonly string[];
+  owners?: readonly string[];
+}
+
+const ANYONE = "*";
+
+/** OpenClaw's configs write `tg:123` and `user:U123` as well as the bare id. */
+export function bareId(entry: string): string {
+  return entry.replace(/^((telegram|tg|slack|discord|user):)+/i, "").toUpperCase();
+}
+
+export function ownersOf({ allowFrom, owners }: AllowList): string[] {
+  return (owners ?? (allowFrom.length === 1 ? allowFrom : [])).map(bareId).filter((id) => id !== ANYONE);
+}
+
+/** Undefined for someone who is not admitted. */
+export function roleOf(list: AllowList, senderId: string): Sender["role"] | undefined {
+  if (ownersOf(list).includes(senderId)) return "owner";
+  return list.allowFrom.map(bareId).some((id) => id === senderId || id === ANYONE) ? "guest" : undefined;
+}
+
+export function callerOf(channel: string, incoming: Incoming, role: Sender["role"], name: string): Caller {
+  return {
+    id: `${channel}:${incoming.senderId}`,
+    name: incoming.direct ? undefined : name,
+    role,
+    scopes: role === "owner" ? ["read", "write", "approvals"] : ["read", "write"],
+    route: { channel, ...incoming.place },
+    botName: incoming.botName,
+  };
+}
+
+export function sessionPrefixOf(channel: string): string {
+  return `agent:main:${channel}:`;
+}
+
+export function sessionKeyOf(channel: string, { direct, place }: Incoming): string {
+  const chat = `${sessionPrefixOf(channel)}${direct ? "direct" : "group"}:${place.chat}`;
+  return place.thread === undefined ? chat : `${chat}:thread:${place.thread}`;
+}
+
+/** What was said to the bot, without the mention that called it. Undefined if it was meant for others. */
+export function textForBot({ text, botName, direct, addressed }: Incoming): string | undefined {
+  const said = withoutMention(text, botName);
+  const addressee = addresseeOf(said);
+  if (addressee !== undefined) return addressee.toLowerCase() === botName.toLowerCase() ? said : undefined;
+  const parsed = parseInput(said);
+  const isCommand = parsed.type !== "message" || parsed.mode !== undefined;
+  return direct || addressed || isCommand ? said : undefined;
+}
+
+function withoutMention(text: string, botName: string): string {
+  const mention = `@${botName.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}`;
+  const rest = text
+    .replace(new RegExp(`^\\s*${mention}[,:]?\\s+`, "i"), "")
+    .replace(new RegExp(`\\s${mention}\\s*$`, "i"), "");
+  return rest.trim() === "" ? text : rest;
+}

@@ -1,0 +1,170 @@
+/** From a service's message to a stored input. */
+import { LRUCache } from "lru-cache";
+import { excerpt } from "../core/wording.ts";
+import type { Notes } from "../engine/ports/notes.ts";
+import type { Service } from "../engine/service.ts";
+import { parseInput } from "../protocol/parse-command.ts";
+import type { Sender } from "../protocol/receipt.ts";
+import { CoxswainError, messageOf } from "../protocol/refusal.ts";
+import { type AllowList, callerOf, roleOf, sessionKeyOf, textForBot } from "./access.ts";
+import type { Incoming } from "./channel.ts";
+import { download } from "./downloads.ts";
+import type { Lanes, Running } from "./lanes.ts";
+import { inputIdOf, type Receipts } from "./receipts.ts";
+import type { Remarks } from "./remarks.ts";
+import { plain } from "./spans.ts";
+import { backoffMs, sleep } from "./timing.ts";
+
+/** About 8 s in all. Telegram's next messages wait meanwhile, so a lasting fault is reported instead. */
+const MOST_RETRIES = 5;
+
+export interface IntakeParts {
+  service: Service;
+  notes: Notes;
+  allowList: AllowList;
+  maxAttachmentBytes: number;
+  lanes: Lanes;
+  receipts: Receipts;
+  remarks: Remarks;
+}
+
+interface Admitted {
+  incoming: Incoming;
+  inputId: string;
+  conversation: string;
+  role: Sender["role"];
+  text: string;
+}
+
+export class Intake {
+  readonly #running: Running;
+  readonly #parts: IntakeParts;
+  /** The engine knows every stored input. This spares a redelivery its downloads, and a refusal its repeat. */
+  readonly #heard = new LRUCache<string, Promise<void>>({ max: 10_000 });
+  readonly #strangers = new LRUCache<string, true>({ max: 1000 });
+  /** Each conversation's latest message, so that text never overtakes a photo that is still downloading. */
+  readonly #latest = new Map<string, Promise<unknown>>();
+
+  constructor(running: Running, parts: IntakeParts) {
+    this.#running = running;
+    this.#parts = parts;
+  }
+
+  /** Resolves once the message is stored, refused or passed over. Rejects only if the channel stops first. */
+  async hear(incoming: Incoming): Promise<void> {
+    const { name } = this.#running.channel;
+    const text = textForBot(incoming);
+    if (text === undefined) return;
+    const role = roleOf(this.#parts.allowList, incoming.senderId);
+    if (!role) return this.#turnAway(incoming.senderId);
+
+    const inputId = inputIdOf(name, incoming);
+    const conversation = sessionKeyOf(name, incoming);
+    const heard = this.#heard.get(inputId) ?? this.#take({ incoming, inputId, conversation, role, text });
+    this.#heard.set(inputId, heard);
+    return heard;
+  }
+
+  async settled(): Promise<void> {
+    await Promise.all(this.#latest.values());
+  }
+
+  #turnAway(senderId: string): void {
+    const { channel, log } = this.#running;
+    if (this.#strangers.has(senderId)) return;
+    this.#strangers.set(senderId, true);
+    log.info(
+      { channel: channel.name, senderId },
+      `Ignored ${senderId}. To admit this sender, add "${senderId}" to channels.${channel.name}.allowFrom.`,
+    );
+  }
+
+  async #take(admitted: Admitted): Promise<void> {
+    const { receipts, lanes } = this.#parts;
+    const { incoming, inputId, conversation } = admitted;
+    const earlier = this.#latest.get(conversation) ?? Promise.resolve();
+    const stored = earlier.then(() => this.#storeOrRefuse(admitted));
+    const over = stored.catch(() => {});
+    this.#latest.set(conversation, over);
+    void over.then(() => {
+      if (this.#latest.get(conversation) === over) this.#latest.delete(conversation);
+    });
+
+    const echo = incoming.source.kind === "command" ? this.#echo(admitted, stored) : undefined;
+    receipts.expect(inputId, { channel: this.#running.channel.name, ...incoming.place }, echo);
+    // The answer to a command comes after its echo.
+    if (echo) void lanes.add(incoming.place.chat, () => echo);
+    await stored;
+    await echo;
+  }
+
+  async #echo({ incoming, text }: Admitted, stored: Promise<boolean>): Promise<string | undefined> {
+    const { channel, log, signal } = this.#running;
+    try {
+      if (incoming.source.kind !== "command" || !(await stored)) return undefined;
+      const { senderName } = await incoming.details();
+      return await incoming.source.echo(plain(excerpt(`${senderName}: ${text}`, 400)));
+    } catch (error) {
+      if (!signal.aborted) log.warn({ channel: channel.name }, channel.explain(error).message);
+      return undefined;
+    }
+  }
+
+  /** False for a redelivery. */
+  async #storeOrRefuse(admitted: Admitted): Promise<boolean> {
+    const { channel, log, signal } = this.#running;
+    const { remarks } = this.#parts;
+    const { place } = admitted.incoming;
+    for (let failures = 0; ; failures++) {
+      signal.throwIfAborted();
+      try {
+        return await this.#store(admitted);
+      } catch (error) {
+        signal.throwIfAborted();
+        if (error instanceof CoxswainError && error.code !== "unavailable" && error.code !== "busy") {
+          // The key is the message's own id, so other content under it is still the same message.
+          if (error.code === "key-used") return false;
+          void remarks.line(place, notTaken(admitted, error.message));
+          return true;
+        }
+        log.warn({ channel: channel.name }, `A message could not be taken: ${messageOf(error)}`);
+        if (failures === MOST_RETRIES) {
+          await remarks.line(place, notTaken(admitted, "It could not be fetched or stored. Send it again."));
+          signal.throwIfAborted();
+          return true;
+        }
+        await sleep(backoffMs(failures), signal);
+      }
+    }
+  }
+
+  async #store({ incoming, inputId, conversation, role, text }: Admitted): Promise<boolean> {
+    const { channel, signal } = this.#running;
+    const { service, notes, maxAttachmentBytes } = this.#parts;
+    const { senderName, quote, files = [] } = await incoming.details();
+    const attachments = files.length > 0 ? await download(files, maxAttachmentBytes, signal) : undefined;
+    const bound = isAcpCommand(text, incoming.botName)
+      ? undefined
+      : await notes.getNote(`acp-binding:${conversation}`);
+
+    const connection = service.connect(callerOf(channel.name, incoming, role, senderName));
+    const { duplicate } = await connection.call("chat.send", {
+      sessionKey: bound ?? conversation,
+      message: text,
+      idempotencyKey: inputId,
+      quote: quote || undefined,
+      attachments,
+    });
+    return !duplicate;
+  }
+}
+
+/** These belong to the conversation, even when a harness session gets all else. */
+function isAcpCommand(text: string, botName: string): boolean {
+  const parsed = parseInput(text, botName);
+  return parsed.type === "command" && parsed.command.name === "acp";
+}
+
+function notTaken({ text }: Admitted, why: string): string {
+  return `${text.trim() === "" ? "Your message" : `"${excerpt(text, 80)}"`} was not taken. ${why}`;
+}

@@ -1,0 +1,203 @@
+/** Slack: events by Socket Mode, and the Web API for the rest. */
+import { SocketModeClient } from "@slack/socket-mode";
+import {
+  type Logger,
+  LogLevel,
+  WebAPIPlatformError,
+  WebAPIRateLimitedError,
+  WebAPIRequestError,
+  WebClient,
+  type WebClientOptions,
+} from "@slack/web-api";
+import type { Channel, Fault, Listener, Mark, Outgoing, Place } from "../channel.ts";
+import { REQUEST_TIMEOUT_MS, within } from "../timing.ts";
+import { unreachable } from "../unreachable.ts";
+import { Directory } from "./directory.ts";
+import { type Reading, read } from "./read.ts";
+import { PAGE_SIZE, write } from "./write.ts";
+
+export interface SlackSettings {
+  botToken: string;
+  appToken: string;
+  apiRoot?: string;
+}
+
+interface Envelope {
+  type: string;
+  body: unknown;
+  ack(response?: { text: string }): Promise<void>;
+}
+
+const EMOJI: Record<Mark, string> = {
+  waiting: "hourglass_flowing_sand",
+  delivered: "eyes",
+  answered: "white_check_mark",
+  unanswered: "x",
+};
+
+/** The libraries would write to the console. What matters of it reaches us as errors. */
+const QUIET: Logger = {
+  debug() {},
+  info() {},
+  warn() {},
+  error() {},
+  setLevel() {},
+  setName() {},
+  getLevel: () => LogLevel.ERROR,
+};
+
+export function openSlack(settings: SlackSettings, signal: AbortSignal): Channel {
+  const web = new WebClient(settings.botToken, clientOptions(settings, signal));
+  const directory = new Directory(web, settings.botToken);
+  return {
+    name: "slack",
+    pageSize: PAGE_SIZE,
+    // One message a second in a channel. Edits and reactions are in tier 3: 50 a minute in a workspace.
+    gaps: { chatMs: () => 1000, messageMs: 0, draftMs: 1500, reactionMs: 1200 },
+    async check() {
+      const { botName } = await identify(web);
+      await new WebClient(settings.appToken, clientOptions(settings, signal)).apps.connections.open();
+      return botName;
+    },
+    async listen(listener, until) {
+      const bot = await identify(web);
+      const socket = new SocketModeClient({
+        appToken: settings.appToken,
+        clientOptions: clientOptions(settings, until),
+        logger: QUIET,
+        // When its own reconnection fails, the library throws where nothing can catch it.
+        autoReconnectEnabled: false,
+      });
+      const reading = { ...bot, directory };
+      socket.on("slack_event", (envelope: Envelope) => {
+        // Slack sends an event again when it is not acknowledged.
+        receive(envelope, reading, web, listener).catch(() => {});
+      });
+      socket.once("connected", () => listener.connected(bot.botName));
+      await hold(socket, until);
+    },
+    send: (place, message) => send(web, place, message),
+    async edit({ chat }, ts, message) {
+      await web.chat.update({ channel: chat, ts, ...write(message) });
+    },
+    async remove({ chat }, ts) {
+      await web.chat.delete({ channel: chat, ts });
+    },
+    async react({ chat }, timestamp, mark, previous) {
+      const on = { channel: chat, timestamp };
+      await web.reactions.add({ ...on, name: EMOJI[mark] }).catch((error) => {
+        if (explain(error).kind !== "needless") throw error;
+      });
+      if (previous) await web.reactions.remove({ ...on, name: EMOJI[previous] });
+    },
+    explain,
+  };
+}
+
+/** Retries and rate limits are left to the shared layer, which keeps each chat's order. */
+function clientOptions({ apiRoot }: SlackSettings, signal: AbortSignal): WebClientOptions {
+  return {
+    slackApiUrl: apiRoot,
+    logger: QUIET,
+    retryConfig: { retries: 0 },
+    rejectRateLimitedCalls: true,
+    fetch: (url, init) =>
+      within(REQUEST_TIMEOUT_MS, signal, async (deadline) => {
+        const response = await fetch(url, { ...init, signal: deadline });
+        return new Response(await response.text(), response);
+      }),
+  };
+}
+
+async function identify(web: WebClient): Promise<{ botId: string; botName: string }> {
+  const { user_id: botId = "", user: botName = "" } = await web.auth.test();
+  return { botId, botName };
+}
+
+async function hold(socket: SocketModeClient, signal: AbortSignal): Promise<void> {
+  const closed = new Promise((resolve) => socket.once("disconnected", resolve));
+  const close = (): void => void socket.disconnect();
+  signal.throwIfAborted();
+  signal.addEventListener("abort", close);
+  try {
+    await socket.start().catch((error) => {
+      throw error ?? new Error("the socket closed before Slack's greeting");
+    });
+    await closed;
+  } finally {
+    signal.removeEventListener("abort", close);
+  }
+}
+
+async function receive(
+  envelope: Envelope,
+  reading: Reading,
+  web: WebClient,
+  listener: Listener,
+): Promise<void> {
+  let complaint: { text: string } | undefined;
+  const incoming = read(envelope.type, envelope.body, reading, (place, page) =>
+    send(web, place, { page, buttons: [] }).catch((error) => {
+      // A slash command works anywhere, even where the bot cannot post. Only its sender sees this.
+      complaint = { text: explain(error).message };
+      throw error;
+    }),
+  );
+  if (incoming) await listener.hear(incoming);
+  await envelope.ack(complaint);
+}
+
+async function send(web: WebClient, { chat, thread }: Place, message: Outgoing): Promise<string> {
+  const { ts = "" } = await web.chat.postMessage({
+    channel: chat,
+    thread_ts: thread,
+    ...write(message),
+    mrkdwn: false,
+    // A preview would have Slack fetch any address that a model can be talked into writing.
+    unfurl_links: false,
+    unfurl_media: false,
+  });
+  return ts;
+}
+
+const BAD_TOKEN =
+  /^(invalid_auth|not_authed|token_(revoked|expired)|account_inactive|not_allowed_token_type)$/;
+const PASSING =
+  /^(ratelimited|rate_limited|internal_error|fatal_error|service_unavailable|request_timeout|team_added_to_org)$/;
+
+function explain(error: unknown): Fault {
+  if (error instanceof WebAPIRateLimitedError) {
+    return {
+      kind: "passing",
+      message: "Slack's rate limit was reached.",
+      retryAfterMs: error.retryAfter * 1000,
+    };
+  }
+  if (!(error instanceof WebAPIPlatformError)) {
+    return unreachable("Slack", error instanceof WebAPIRequestError ? error.original : error);
+  }
+
+  const code = error.data.error;
+  // The library passes on a body that is not JSON, such as a proxy's page, as if it were a code.
+  if (!/^\w+$/.test(code)) return unreachable("Slack", "the answer was not from its API");
+  if (BAD_TOKEN.test(code)) {
+    const keys = "channels.slack.botToken (xoxb-…) and appToken (xapp-…)";
+    return { kind: "passing", message: `Slack refused a token (${code}). Check ${keys}.` };
+  }
+  if (code === "not_in_channel" || code === "channel_not_found") {
+    return {
+      kind: "refused",
+      message: `The bot cannot post in this conversation (${code}). Add it with /invite.`,
+    };
+  }
+  if (code === "missing_scope") {
+    const scope = "needed" in error.data ? error.data.needed : "that this needs";
+    return {
+      kind: "refused",
+      message: `The Slack app lacks the scope ${scope}. Add it, and reinstall the app.`,
+    };
+  }
+  const message = `Slack answered "${code}".`;
+  if (code === "already_reacted" || code === "no_reaction") return { kind: "needless", message };
+  return { kind: PASSING.test(code) ? "passing" : "refused", message };
+}

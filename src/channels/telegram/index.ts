@@ -1,0 +1,127 @@
+/** Telegram's Bot API, by long polling. */
+import { Api, GrammyError, HttpError } from "grammy";
+import type { ReactionTypeEmoji } from "grammy/types";
+import { COMMANDS } from "../../protocol/commands.ts";
+import type { Channel, Fault, Listener, Mark } from "../channel.ts";
+import { REQUEST_TIMEOUT_MS, within } from "../timing.ts";
+import { unreachable } from "../unreachable.ts";
+import { Reader } from "./read.ts";
+import { PAGE_SIZE, write } from "./write.ts";
+
+export interface TelegramSettings {
+  botToken: string;
+  apiRoot?: string;
+}
+
+/** A bot may react only with an emoji from Telegram's short list. */
+const EMOJI: Record<Mark, ReactionTypeEmoji["emoji"]> = {
+  waiting: "✍",
+  delivered: "👀",
+  answered: "👌",
+  unanswered: "🤷",
+};
+
+const POLL_SECONDS = 25;
+
+export function openTelegram(settings: TelegramSettings, signal: AbortSignal): Channel {
+  const api = connect(settings, signal);
+  return {
+    name: "telegram",
+    pageSize: PAGE_SIZE,
+    // One message a second in a chat, 20 a minute in a group (whose id is negative), and 30 a second in all.
+    gaps: {
+      chatMs: (chat) => (chat.startsWith("-") ? 3000 : 1000),
+      messageMs: 34,
+      draftMs: 100,
+      reactionMs: 100,
+    },
+    check: async () => (await api.getMe()).username,
+    listen: (listener, until) => poll(settings, listener, until),
+    async send({ chat, thread }, message) {
+      const { text, ...options } = write(message);
+      const topic = thread === undefined ? undefined : Number(thread);
+      return String((await api.sendMessage(chat, text, { ...options, message_thread_id: topic })).message_id);
+    },
+    async edit({ chat }, id, message) {
+      const { text, ...options } = write(message);
+      await api.editMessageText(chat, Number(id), text, options);
+    },
+    async remove({ chat }, id) {
+      await api.deleteMessage(chat, Number(id));
+    },
+    async react({ chat }, id, mark) {
+      await api.setMessageReaction(chat, Number(id), [{ type: "emoji", emoji: EMOJI[mark] }]);
+    },
+    explain,
+  };
+}
+
+function rootOf({ apiRoot = "https://api.telegram.org" }: TelegramSettings): string {
+  return apiRoot.replace(/\/$/, "");
+}
+
+function connect(settings: TelegramSettings, signal: AbortSignal): Api {
+  // grammY's own fetch checks its signal by class name, which a bundler changes.
+  const request = (url: string, { method, headers, body }: RequestInit): Promise<Pick<Response, "json">> =>
+    within(REQUEST_TIMEOUT_MS + POLL_SECONDS * 1000, signal, async (deadline) => {
+      const answer: unknown = await (await fetch(url, { method, headers, body, signal: deadline })).json();
+      return { json: async () => answer };
+    });
+  return new Api(settings.botToken, { apiRoot: rootOf(settings), fetch: request });
+}
+
+/** Not `bot.start()`, which confirms an update even when its handler has failed. */
+async function poll(settings: TelegramSettings, listener: Listener, signal: AbortSignal): Promise<void> {
+  const api = connect(settings, signal);
+  const bot = await api.getMe();
+  const reader = new Reader(bot, async (fileId, deadline) => {
+    const { file_path } = await api.getFile(fileId);
+    return fetch(`${rootOf(settings)}/file/bot${settings.botToken}/${file_path}`, { signal: deadline });
+  });
+  const warn = (error: unknown): void => {
+    if (!signal.aborted) listener.warn(explain(error).message);
+  };
+
+  // The first poll does not wait, so that a conflict with another reader shows at once.
+  for (let offset: number | undefined, timeout = 0; ; timeout = POLL_SECONDS) {
+    const updates = await api.getUpdates({ offset, timeout, allowed_updates: ["message", "callback_query"] });
+    if (timeout === 0) {
+      listener.connected(bot.username);
+      const menu = Object.entries(COMMANDS).map(([command, { does }]) => ({ command, description: does }));
+      api.setMyCommands(menu).catch(warn);
+    }
+
+    await Promise.all(
+      updates.map(async (update) => {
+        const incoming = reader.read(update);
+        if (incoming) await listener.hear(incoming);
+        if (update.callback_query) api.answerCallbackQuery(update.callback_query.id).catch(warn);
+      }),
+    );
+    // Asking for what follows is what tells Telegram that we have these.
+    const last = updates.at(-1);
+    offset = last && last.update_id + 1;
+  }
+}
+
+function explain(error: unknown): Fault {
+  if (!(error instanceof GrammyError)) {
+    return unreachable("Telegram", error instanceof HttpError ? error.error : error);
+  }
+  const { error_code: code, description, parameters } = error;
+  if (code === 401 || code === 404) {
+    const message =
+      "Telegram does not know this token. Correct channels.telegram.botToken: @BotFather shows it.";
+    return { kind: "passing", message };
+  }
+  if (code === 409) {
+    const message = `Something else reads this bot's messages (${description}). Stop it, or use a bot of its own.`;
+    return { kind: "passing", message };
+  }
+
+  const message = `Telegram answered ${error.method} with "${description}".`;
+  if (code === 400 || code === 403) {
+    return { kind: description.includes("message is not modified") ? "needless" : "refused", message };
+  }
+  return { kind: "passing", message, retryAfterMs: parameters.retry_after && parameters.retry_after * 1000 };
+}

@@ -1,0 +1,54 @@
+/** Styles go beside the text as entities. With no `parse_mode`, nothing in the text is markup. */
+import type { InlineKeyboardMarkup, LinkPreviewOptions, MessageEntity } from "grammy/types";
+import type { Outgoing, PageSize } from "../channel.ts";
+import type { Span } from "../spans.ts";
+
+interface Written {
+  text: string;
+  entities: MessageEntity[];
+  link_preview_options: LinkPreviewOptions;
+  reply_markup?: InlineKeyboardMarkup;
+}
+
+const MOST_CHARACTERS = 4096;
+/** Telegram ignores a message's entities after the hundredth, so each counts as a share of the length. */
+const ENTITY_SIZE = Math.ceil(MOST_CHARACTERS / 100);
+/** Telegram finds these by itself and notifies whom they name, except in code. */
+const MENTION = /(?<!\w)@\w+/g;
+
+export const PAGE_SIZE: PageSize = {
+  most: MOST_CHARACTERS,
+  of: (span) => span.text.length + entitiesOf(span, 0).length * ENTITY_SIZE,
+};
+
+export function write({ page, buttons }: Outgoing): Written {
+  let text = "";
+  const entities: MessageEntity[] = [];
+  for (const span of page) {
+    entities.push(...entitiesOf(span, text.length));
+    text += span.text;
+  }
+  const row = buttons.map(({ label, command }) => ({ text: label, callback_data: command }));
+  return {
+    text,
+    entities,
+    // A preview would have Telegram fetch any address that a model can be talked into writing.
+    link_preview_options: { is_disabled: true },
+    ...(row.length > 0 && { reply_markup: { inline_keyboard: [row] } }),
+  };
+}
+
+function entitiesOf(span: Span, offset: number): MessageEntity[] {
+  const range = { offset, length: span.text.length };
+  if (span.kind === "block") return [{ type: "pre", language: span.language, ...range }];
+  if (span.kind === "code") return [{ type: "code", ...range }];
+
+  const styles = [span.bold && "bold", span.italic && "italic", span.strike && "strikethrough"] as const;
+  const mentions = span.kind === "link" ? [] : [...span.text.matchAll(MENTION)];
+  return [
+    ...styles.flatMap((type): MessageEntity[] => (type ? [{ type, ...range }] : [])),
+    ...mentions.map(
+      (found): MessageEntity => ({ type: "code", offset: offset + found.index, length: found[0].length }),
+    ),
+  ];
+}

@@ -1,0 +1,58 @@
+/** Waiting, for rate limits and for services that are down. Each wait rejects when its signal aborts. */
+import { setTimeout } from "node:timers/promises";
+
+const FIRST_BACKOFF_MS = 250;
+const LONGEST_BACKOFF_MS = 60_000;
+export const REQUEST_TIMEOUT_MS = 30_000;
+
+export async function sleep(ms: number, signal: AbortSignal): Promise<void> {
+  signal.throwIfAborted();
+  if (ms > 0) await setTimeout(ms, undefined, { signal });
+}
+
+export function backoffMs(failures: number): number {
+  return Math.min(FIRST_BACKOFF_MS * 2 ** failures, LONGEST_BACKOFF_MS);
+}
+
+/** Gives `work` a signal that aborts with `signal`, or after `ms`. */
+export async function within<T>(
+  ms: number,
+  signal: AbortSignal,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  // On Node 20, `AbortSignal.any` keeps every signal that it derives from a long-lived one.
+  signal.throwIfAborted();
+  const controller = new AbortController();
+  const abort = (): void => controller.abort(signal.reason);
+  const timer = globalThis.setTimeout(() => controller.abort(new Error(`no answer in ${ms / 1000} s`)), ms);
+  signal.addEventListener("abort", abort);
+  try {
+    return await work(controller.signal);
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", abort);
+  }
+}
+
+/** Spaces requests out, first come first served. */
+export class Pace {
+  readonly #gapMs: number;
+  readonly #signal: AbortSignal;
+  #freeAt = 0;
+
+  constructor(gapMs: number, signal: AbortSignal) {
+    this.#gapMs = gapMs;
+    this.#signal = signal;
+  }
+
+  /** Waits until a turn could be taken. */
+  free(): Promise<void> {
+    return sleep(this.#freeAt - performance.now(), this.#signal);
+  }
+
+  turn(): Promise<void> {
+    const waiting = this.free();
+    this.#freeAt = Math.max(this.#freeAt, performance.now()) + this.#gapMs;
+    return waiting;
+  }
+}
