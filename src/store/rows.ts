@@ -4,6 +4,7 @@
  */
 import type { Session } from "../core/state.ts";
 import type { Commit, Listed } from "../engine/ports/store.ts";
+import type { Entry } from "../protocol/entry.ts";
 import { isOpen, type Receipt } from "../protocol/receipt.ts";
 
 export interface SessionRow {
@@ -20,7 +21,7 @@ export interface SessionRow {
 export interface CommitRows {
   session: SessionRow;
   inputs: { id: string; number: number; command: boolean; open: boolean; body: string }[];
-  entries: { seq: number; body: string }[];
+  entries: { seq: number; input: string | null; body: string }[];
   posts: { channel: string; body: string }[];
   blobs: { id: string; bytes: Uint8Array }[];
 }
@@ -46,10 +47,19 @@ export function rowsOf(commit: Commit): CommitRows {
       open: isOpen(receipt),
       body: JSON.stringify(receipt),
     })),
-    entries: commit.entries.map((entry) => ({ seq: entry.seq, body: JSON.stringify(entry) })),
+    entries: commit.entries.map((entry) => ({
+      seq: entry.seq,
+      input: inputOf(entry),
+      body: JSON.stringify(entry),
+    })),
     posts: commit.posts.map((post) => ({ channel: toName(post.route.channel), body: JSON.stringify(post) })),
     blobs: commit.blobs.map(({ id, bytes }) => ({ id: toName(id), bytes })),
   };
+}
+
+/** The id of the input that an entry carries, by which a snapshot finds its receipt. */
+export function inputOf(entry: Entry): string | null {
+  return entry.type === "input" ? toName(entry.inputId) : null;
 }
 
 /** A key or an id as a column. Control characters and lone surrogates become U+0001 and four digits. */

@@ -8,6 +8,8 @@ import { Reads } from "./reads.ts";
 import { prepareWrites } from "./writes.ts";
 
 export interface SqliteStore extends Store {
+  /** How many inputs are waiting, in all sessions. */
+  waiting(): Promise<number>;
   /** Writes a consistent copy to a new file. */
   backup(to: string): Promise<void>;
 }
@@ -43,6 +45,7 @@ export async function openSqliteStore(file: string): Promise<SqliteStore> {
     changes: (key, since) => read(() => reads.changes(key, since)),
     sessions: (page) => read(() => reads.sessions(page)),
     unfinished: () => read(() => reads.unfinished()),
+    waiting: () => read(() => reads.waiting()),
     blob: (key, id) => read(() => reads.blob(key, id)),
     posts: (channel, page) => read(() => reads.posts(channel, page)),
     getNote: (key) => read(() => reads.note(key)),

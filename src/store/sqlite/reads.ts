@@ -108,6 +108,13 @@ export class Reads {
       .map(unfinishedOf);
   }
 
+  waiting(): number {
+    const sum = this.#query<{ waiting: number }>(
+      "SELECT total(waiting) AS waiting FROM sessions WHERE waiting > 0",
+    );
+    return sum.get()?.waiting ?? 0;
+  }
+
   blob(key: string, id: string): Uint8Array | undefined {
     return this.#query<{ bytes: Uint8Array }>(
       `SELECT bytes FROM blobs WHERE session = ${SESSION} AND id = ?`,

@@ -16,7 +16,7 @@ export const MIGRATIONS: readonly string[] = [
     body TEXT NOT NULL
   ) STRICT;
   CREATE INDEX sessions_recent ON sessions (updated_at, key);
-  CREATE INDEX sessions_unfinished ON sessions (id) WHERE unfinished;
+  CREATE INDEX sessions_unfinished ON sessions (id) WHERE unfinished OR waiting > 0;
 
   CREATE TABLE inputs (
     session INTEGER NOT NULL,

@@ -1,0 +1,65 @@
+/** One node on SQLite or several on PostgreSQL, and what an operator needs of either. */
+import type { Log } from "../engine/ports/log.ts";
+import type { Store } from "../engine/ports/store.ts";
+import type { Service } from "../engine/service.ts";
+import type { GatewayOptions } from "../gateway/index.ts";
+import { Metrics } from "../ops/metrics.ts";
+import { enforceRetention } from "../ops/retention.ts";
+import type { PostgresCluster } from "../store/postgres/cluster/index.ts";
+import { openSqliteStore } from "../store/sqlite/index.ts";
+import type { Closers } from "./closing.ts";
+
+const DEFAULT_LEASE_MS = 10_000;
+
+export interface Storage {
+  store: Store & { waiting(): Promise<number> };
+  cluster?: PostgresCluster;
+}
+
+export async function openStorage(
+  { file, url, leaseMs = DEFAULT_LEASE_MS }: { file: string; url?: string; leaseMs?: number },
+  workspace: string,
+  log: Log,
+  closers: Closers,
+): Promise<Storage> {
+  if (url === undefined) {
+    const store = await openSqliteStore(file);
+    closers.add(() => store.close());
+    return { store };
+  }
+  const { openPostgresStore } = await import("../store/postgres/index.ts");
+  const { PostgresCluster } = await import("../store/postgres/cluster/index.ts");
+  const store = await openPostgresStore(url);
+  closers.add(() => store.close());
+  const cluster = await PostgresCluster.open(store, { leaseMs, workspace, log });
+  closers.add(() => cluster.leave());
+  return { store: cluster.store, cluster };
+}
+
+/** Starts counting and pruning, and gives the gateway its `/readyz` and `/metrics`. */
+export function operate(
+  { service, store, cluster }: Storage & { service: Service },
+  { retentionDays }: { retentionDays?: number },
+  log: Log,
+  closers: Closers,
+): Pick<GatewayOptions, "ready" | "metrics"> {
+  const ready = (): boolean => cluster?.isReady ?? true;
+  const metrics = new Metrics({ service, ready, waiting: store.waiting, nodes: () => cluster?.size ?? 1 });
+  closers.add(
+    service.observe((event, isLocal) => {
+      if (isLocal && event.type === "update") metrics.record(event);
+    }),
+  );
+
+  if (retentionDays !== undefined) {
+    const prune = (signal: AbortSignal): void => void enforceRetention(store, retentionDays, log, signal);
+    closers.add(cluster ? cluster.hold("retention", prune) : holdAlone(prune));
+  }
+  return { ready, metrics: () => metrics.text() };
+}
+
+function holdAlone(lead: (signal: AbortSignal) => void): () => void {
+  const term = new AbortController();
+  lead(term.signal);
+  return () => term.abort();
+}

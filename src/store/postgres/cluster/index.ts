@@ -1,0 +1,243 @@
+import { randomBytes } from "node:crypto";
+import { hostname } from "node:os";
+import type { Cluster, ClusterListener } from "../../../engine/ports/cluster.ts";
+import type { Log } from "../../../engine/ports/log.ts";
+import type { Commit } from "../../../engine/ports/store.ts";
+import type { SessionEvent } from "../../../protocol/events.ts";
+import { CoxswainError, messageOf } from "../../../protocol/refusal.ts";
+import { fromName, toName } from "../../rows.ts";
+import { Batcher } from "../batcher.ts";
+import type { Database } from "../database.ts";
+import type { PostgresStore } from "../index.ts";
+import { IS_DEAD, Lease } from "./lease.ts";
+import { type Heading, Relay } from "./relay.ts";
+import { Roles } from "./roles.ts";
+import { Workspaces } from "./workspaces.ts";
+
+/** Each beat renews the lease, and is also when a peer's death is noticed. */
+const BEAT_MS = 200;
+const SWEEP_MS = 1000;
+/** Handing a run over costs a commit and a hop, so a node keeps it unless it has under this share of another's room. */
+const FAIR_SHARE = 0.8;
+
+export interface ClusterOptions {
+  /** How long a silent node keeps its runs. */
+  leaseMs: number;
+  /** Where new sessions work. */
+  workspace: string;
+  log: Log;
+}
+
+export class PostgresCluster implements Cluster {
+  node = newName();
+  /** The store for this node's engine. */
+  readonly store: PostgresStore;
+  readonly #database: Database;
+  readonly #options: ClusterOptions;
+  readonly #relay: Relay;
+  readonly #workspaces: Workspaces;
+  readonly #roles = new Roles();
+  readonly #lifeChecks = new Batcher({ run: (nodes: string[]) => this.#checkLives(nodes) });
+  /** The others that were alive when last checked, with the room that each has announced. */
+  readonly #peers = new Map<string, number>();
+  #listener: ClusterListener | undefined;
+  #lease: Lease | undefined;
+  #free = 0;
+  #announcedFree = 0;
+  #beat: Promise<void> = Promise.resolve();
+  #nextBeat: NodeJS.Timeout | undefined;
+  #sweeps: NodeJS.Timeout | undefined;
+  #upkeep: Promise<void> | undefined;
+  #leaving: Promise<void> | undefined;
+
+  /** The node is alive from here on, and must `leave`. */
+  static async open(store: PostgresStore, options: ClusterOptions): Promise<PostgresCluster> {
+    const cluster = new PostgresCluster(store, options);
+    try {
+      await cluster.#workspaces.require(options.workspace);
+      await cluster.#acquireLease();
+      await cluster.#relay.connect();
+    } catch (error) {
+      await cluster.leave();
+      throw error;
+    }
+    cluster.#sweeps = setInterval(() => cluster.#sweep(), SWEEP_MS);
+    await cluster.#beatNow();
+    return cluster;
+  }
+
+  private constructor(store: PostgresStore, options: ClusterOptions) {
+    this.store = { ...store, commit: async (commit) => store.commit(this.#checked(commit)) };
+    this.#database = store.database;
+    this.#options = options;
+    this.#workspaces = new Workspaces(store.database, options.log);
+    this.#relay = new Relay({
+      url: store.database.url,
+      heading: () => this.#heading(),
+      received: (heading, events) => this.#received(heading, events),
+      failed: (error) => this.#warn(error, "Events between nodes were lost, and will be read from the store"),
+    });
+  }
+
+  /** Whether it holds a lease, and so has heard from the database lately. */
+  get isReady(): boolean {
+    return this.#lease !== undefined && !this.#leaving;
+  }
+
+  /** How many nodes it knows of, itself included. */
+  get size(): number {
+    return this.#peers.size + 1;
+  }
+
+  async join(listener: ClusterListener): Promise<void> {
+    this.#listener = listener;
+  }
+
+  async isAlive(node: string): Promise<boolean> {
+    return node === this.node || this.#peers.has(node) || this.#lifeChecks.add(node);
+  }
+
+  relay(event: SessionEvent): void {
+    if (this.#peers.size > 0) this.#relay.send(event);
+  }
+
+  async versions(keys: readonly string[]): Promise<Map<string, number>> {
+    if (keys.length === 0) return new Map();
+    const sql = "SELECT key, version FROM coxswain.sessions WHERE key = ANY($1)";
+    const rows = await this.#database.query<{ key: string; version: number }>(sql, [keys.map(toName)]);
+    return new Map(rows.map(({ key, version }) => [fromName(key), version]));
+  }
+
+  advertise(free: number): void {
+    this.#free = free;
+  }
+
+  prefersOthers(): boolean {
+    return [...this.#peers.values()].some((free) => this.#free < free * FAIR_SHARE);
+  }
+
+  hasWorkspace(folder: string): boolean {
+    return this.#workspaces.has(folder);
+  }
+
+  hold(role: string, lead: (signal: AbortSignal) => void): () => Promise<void> {
+    this.#roles.want(role, lead);
+    void this.#beatNow();
+    return () => {
+      this.#roles.giveUp(role);
+      return this.#beatNow();
+    };
+  }
+
+  leave(): Promise<void> {
+    this.#leaving ??= this.#leave();
+    return this.#leaving;
+  }
+
+  async #leave(): Promise<void> {
+    clearInterval(this.#sweeps);
+    this.#listener = undefined;
+    await Promise.all([this.#beat, this.#upkeep]);
+    clearTimeout(this.#nextBeat);
+    this.#roles.loseAll();
+    await this.#relay.close();
+    await this.#lease?.giveUp();
+    this.#lease = undefined;
+  }
+
+  /** Without a lease the others would take this name for dead, and that verdict is final. */
+  #checked(commit: Commit): Commit {
+    if (this.#lease || commit.session.owner !== this.node) return commit;
+    throw new CoxswainError(
+      "unavailable",
+      "PostgreSQL is unavailable to this node, so nothing was stored. Try again shortly.",
+    );
+  }
+
+  async #acquireLease(): Promise<void> {
+    const { leaseMs, log } = this.#options;
+    this.#lease = await Lease.acquire(this.#database.url, this.node, leaseMs, (why) => this.#fence(why));
+    log.info({ node: this.node }, "Joined the cluster");
+  }
+
+  #fence(why: string): void {
+    this.#options.log.error({ node: this.node, why }, "Lost PostgreSQL, so this node is ending its work");
+    this.#lease = undefined;
+    this.node = newName();
+    this.#peers.clear();
+    this.#roles.loseAll();
+    this.#listener?.fenced();
+  }
+
+  /** Beats never overlap. */
+  #beatNow(): Promise<void> {
+    this.#beat = this.#beat.then(async () => {
+      if (this.#leaving) return;
+      clearTimeout(this.#nextBeat);
+      await (this.#lease ? this.#renew(this.#lease) : this.#rejoin()).catch((error) =>
+        this.#warn(error, "A beat failed"),
+      );
+      this.#nextBeat = setTimeout(() => void this.#beatNow(), BEAT_MS);
+    });
+    return this.#beat;
+  }
+
+  async #renew(lease: Lease): Promise<void> {
+    const news = await lease.renew({ peers: [...this.#peers.keys()], ...this.#roles.nextChange() });
+    if (!news) return;
+    for (const node of news.dead) {
+      this.#peers.delete(node);
+      this.#options.log.info({ node }, "A node has gone");
+    }
+    for (const role of news.taken) this.#roles.taken(role);
+    if (news.dead.length > 0) this.#listener?.sweep();
+    if (this.#free !== this.#announcedFree && this.#peers.size > 0) this.#relay.announce();
+  }
+
+  async #rejoin(): Promise<void> {
+    // The loss was logged once. The next beat tries again.
+    await this.#acquireLease().catch(() => {});
+    this.#sweep();
+  }
+
+  #sweep(): void {
+    if (!this.isReady) return;
+    this.#upkeep ??= Promise.allSettled([
+      this.#relay.isConnected ? this.#relay.announce() : this.#relay.connect(),
+      this.#workspaces.refresh(),
+    ]).then(() => {
+      this.#upkeep = undefined;
+    });
+    this.#listener?.sweep();
+  }
+
+  #heading(): Heading {
+    this.#announcedFree = this.#free;
+    return this.isReady ? { node: this.node, free: this.#free } : { node: undefined, free: 0 };
+  }
+
+  #received({ node, free }: Heading, events: SessionEvent[]): void {
+    if (node !== undefined && this.isReady) {
+      // A newcomer learns of this node at once, so that it relays from the start.
+      if (!this.#peers.has(node)) this.#relay.announce();
+      this.#peers.set(node, free);
+    }
+    for (const event of events) this.#listener?.heard(event);
+  }
+
+  async #checkLives(nodes: string[]): Promise<boolean[]> {
+    const sql = `SELECT node FROM unnest($1::text[]) node WHERE NOT ${IS_DEAD}`;
+    const rows = await this.#database.query<{ node: string }>(sql, [[...new Set(nodes)]]);
+    const alive = new Set(rows.map(({ node }) => node));
+    for (const node of alive) this.#peers.set(node, this.#peers.get(node) ?? 0);
+    return nodes.map((node) => alive.has(node));
+  }
+
+  #warn(error: unknown, message: string): void {
+    this.#options.log.warn({ node: this.node, error: messageOf(error) }, message);
+  }
+}
+
+function newName(): string {
+  return `${hostname()}/${process.pid}/${randomBytes(6).toString("hex")}`;
+}

@@ -1,0 +1,124 @@
+/** Carries events between nodes by LISTEN and NOTIFY. They are hints: when in doubt it drops them. */
+import { randomBytes } from "node:crypto";
+import type pg from "pg";
+import type { SessionEvent } from "../../../protocol/events.ts";
+import { connect, drop } from "../database.ts";
+import { assembler, toChunks } from "./chunks.ts";
+
+const CHANNEL = "coxswain";
+const TIMEOUT_MS = 10_000;
+/** Streamed text waits this long for company. A commit goes at once. */
+const DELTA_DELAY_MS = 15;
+const MOST_WAITING_BYTES = 16 * 1024 * 1024;
+
+/** Every message says who sent it, and how many more runs that node has room for. */
+export interface Heading {
+  /** Undefined while the sender has no lease. */
+  node: string | undefined;
+  free: number;
+}
+
+export interface RelayOptions {
+  url: string;
+  heading(): Heading;
+  received(heading: Heading, events: SessionEvent[]): void;
+  failed(error: unknown): void;
+}
+
+export class Relay {
+  readonly #options: RelayOptions;
+  readonly #id = randomBytes(8).toString("hex");
+  #client: pg.Client | undefined;
+  #waiting: string[] = [];
+  #waitingBytes = 0;
+  #isDue = false;
+  #delay: NodeJS.Timeout | undefined;
+  #sending: Promise<void> | undefined;
+
+  constructor(options: RelayOptions) {
+    this.#options = options;
+  }
+
+  get isConnected(): boolean {
+    return this.#client !== undefined;
+  }
+
+  async connect(): Promise<void> {
+    const client = await connect(this.#options.url, "relay", TIMEOUT_MS);
+    const assemble = assembler(this.#id);
+    client.on("error", (error) => this.#fail(client, error));
+    client.on("notification", ({ payload = "" }) => this.#receive(assemble(payload)));
+    try {
+      // The server keeps every notification until all have read it, so it must cut off a node that has stopped reading.
+      await client.query(`
+        SET tcp_user_timeout = ${TIMEOUT_MS}; SET idle_session_timeout = ${TIMEOUT_MS};
+        SET synchronous_commit = off; LISTEN ${CHANNEL}`);
+    } catch (error) {
+      drop(client);
+      throw error;
+    }
+    this.#client = client;
+    this.announce();
+  }
+
+  send(event: SessionEvent): void {
+    if (!this.#client || this.#waitingBytes > MOST_WAITING_BYTES) return;
+    const json = JSON.stringify(event);
+    this.#waiting.push(json);
+    this.#waitingBytes += json.length;
+    if (event.type === "delta") this.#delay ??= setTimeout(() => this.announce(), DELTA_DELAY_MS);
+    else this.announce();
+  }
+
+  /** Sends the heading soon, with whatever is waiting. */
+  announce(): void {
+    this.#isDue = true;
+    this.#sending ??= this.#sendWhileDue();
+  }
+
+  async close(): Promise<void> {
+    this.announce();
+    await this.#sending;
+    const client = this.#client;
+    this.#client = undefined;
+    if (client) drop(client);
+  }
+
+  /** One statement at a time keeps the order, and a slow database gets larger batches. */
+  async #sendWhileDue(): Promise<void> {
+    while (this.#isDue) {
+      await new Promise(setImmediate);
+      const message = `[${[JSON.stringify(this.#options.heading()), ...this.#waiting].join()}]`;
+      clearTimeout(this.#delay);
+      this.#delay = undefined;
+      this.#isDue = false;
+      this.#waiting = [];
+      this.#waitingBytes = 0;
+
+      const client = this.#client;
+      const text = `SELECT count(pg_notify('${CHANNEL}', chunk)) FROM unnest($1::text[]) chunk`;
+      await client
+        ?.query({ name: "notify", text, values: [toChunks(this.#id, message)] })
+        .catch((error) => this.#fail(client, error));
+    }
+    this.#sending = undefined;
+  }
+
+  #receive(message: string | undefined): void {
+    if (message === undefined) return;
+    // An exception here would be thrown inside the connection's parser, and end the process.
+    try {
+      const [heading, ...events]: [Heading, ...SessionEvent[]] = JSON.parse(message);
+      this.#options.received(heading, events);
+    } catch (error) {
+      this.#options.failed(error);
+    }
+  }
+
+  #fail(client: pg.Client, error: unknown): void {
+    if (client !== this.#client) return;
+    this.#client = undefined;
+    drop(client);
+    this.#options.failed(error);
+  }
+}

@@ -1,0 +1,130 @@
+/** Connections to PostgreSQL, and its faults in words for people. */
+import pg from "pg";
+import { CoxswainError, messageOf } from "../../protocol/refusal.ts";
+
+const POOL_SIZE = 8;
+const CONNECT_TIMEOUT_MS = 5000;
+/** The server gives up first, so that the client does only when the network has failed. */
+const SERVER_TIMEOUT_MS = 15_000;
+const CLIENT_TIMEOUT_MS = 20_000;
+
+/**
+ * Whatever the server's defaults are, a commit is on disk when it returns, and a compare-and-set
+ * waits for its rival and then loses. Every query has an index, and a plan that was made while a
+ * table was small must not scan it once it has grown.
+ */
+const SETTINGS = `
+  SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+  SET default_transaction_isolation = 'read committed';
+  SET statement_timeout = ${SERVER_TIMEOUT_MS};
+  SET enable_seqscan = off;
+  SET plan_cache_mode = force_generic_plan;
+  SET jit = off`;
+
+function settingsFor(url: string, purpose: string): pg.ClientConfig {
+  return {
+    connectionString: url,
+    application_name: `coxswain ${purpose}`,
+    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+    keepAlive: true,
+  };
+}
+
+/** Each statement is a transaction of its own, so a node that freezes never holds a lock on a row. */
+export class Database {
+  readonly url: string;
+  readonly #pool: pg.Pool;
+  readonly #names = new Map<string, string>();
+
+  constructor(url: string) {
+    this.url = url;
+    this.#pool = new pg.Pool({
+      ...settingsFor(url, "store"),
+      max: POOL_SIZE,
+      query_timeout: CLIENT_TIMEOUT_MS,
+      idleTimeoutMillis: 60_000,
+      onConnect: (client) => client.query(SETTINGS),
+    });
+    // The pool drops a broken connection by itself, and a query that it cut off rejects.
+    this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+  }
+
+  /** `text` is a constant. It is prepared once on each connection. */
+  async query<Row extends pg.QueryResultRow>(text: string, values: unknown[] = []): Promise<Row[]> {
+    const name = this.#names.get(text) ?? `coxswain${this.#names.size}`;
+    this.#names.set(text, name);
+    try {
+      return (await this.#pool.query<Row>({ name, text, values })).rows;
+    } catch (error) {
+      throw new CoxswainError(
+        "unavailable",
+        `PostgreSQL is unavailable (${describe(error)}). Try again shortly: a resend under the same key is never stored twice.`,
+        { cause: error },
+      );
+    }
+  }
+
+  async close(): Promise<void> {
+    if (!this.#pool.ending) await this.#pool.end();
+  }
+}
+
+/** A connection of its own, for what lasts as long as one does: locks, LISTEN and long transactions. */
+export async function connect(url: string, purpose: string, timeoutMs?: number): Promise<pg.Client> {
+  const client = new pg.Client({ ...settingsFor(url, purpose), query_timeout: timeoutMs });
+  // A query in flight rejects, and the client emits `end`.
+  client.on("error", () => {});
+  try {
+    return await client.connect();
+  } catch (error) {
+    const { host, port, database } = client;
+    throw new CoxswainError(
+      "unavailable",
+      `Cannot connect to PostgreSQL at ${host}:${port}/${database}: ${describe(error)}. Check store.url, and that the server is running.`,
+      { cause: error },
+    );
+  }
+}
+
+/** Closes at once. A polite goodbye would wait for a server that may be out of reach. */
+export function drop(client: pg.Client): void {
+  client.connection.stream.destroy();
+}
+
+/** Nothing is kept unless `work` resolves. */
+export async function inTransaction<Result>(
+  url: string,
+  purpose: string,
+  work: (client: pg.Client) => Promise<Result>,
+): Promise<Result> {
+  const client = await connect(url, purpose);
+  try {
+    await client.query(
+      "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '60s'",
+    );
+    const result = await work(client);
+    await client.query("COMMIT");
+    return result;
+  } catch (error) {
+    if (error instanceof CoxswainError) throw error;
+    throw new CoxswainError(
+      "unavailable",
+      `The ${purpose} failed in PostgreSQL: ${describe(error)}. Check that the user in store.url may create and write to the schema "coxswain".`,
+      { cause: error },
+    );
+  } finally {
+    await client.end();
+  }
+}
+
+/** Whether the server refused a statement for its values, and so certainly kept none of it. */
+export function isBadValue(error: unknown): boolean {
+  const cause = error instanceof CoxswainError ? error.cause : undefined;
+  // The classes of data exceptions, constraint violations and exceeded limits.
+  return cause instanceof pg.DatabaseError && /^(22|23|54)/.test(cause.code ?? "");
+}
+
+/** A name with several addresses fails with one error for each, and no message of its own. */
+function describe(error: unknown): string {
+  return messageOf(error instanceof AggregateError ? error.errors[0] : error);
+}

@@ -1,0 +1,114 @@
+/** The reads of several tables. Each is one statement, and so sees one version. */
+import type { Session } from "../../core/state.ts";
+import {
+  type Changes,
+  MOST_MISSED_ENTRIES,
+  SNAPSHOT_ENTRIES,
+  type Versioned,
+} from "../../engine/ports/store.ts";
+import type { Entry } from "../../protocol/entry.ts";
+import type { Receipt } from "../../protocol/receipt.ts";
+import { byNumber, byRank, listedOf, parseBody, toName } from "../rows.ts";
+import type { Database } from "./database.ts";
+
+/** The bodies of the selected rows, as the text of a JSON array. */
+const bodies = (order = ""): string => `concat('[', string_agg(body, ',' ${order}), ']')`;
+
+const LOAD = `
+  SELECT key, version, body,
+    (SELECT ${bodies()} FROM coxswain.inputs WHERE session = s.id AND open) AS inputs
+  FROM coxswain.sessions s WHERE key = ANY($1)`;
+
+export async function loadAll(database: Database, keys: string[]): Promise<(Versioned | undefined)[]> {
+  const names = keys.map(toName);
+  const rows = await database.query<{ key: string; version: number; body: string; inputs: string }>(LOAD, [
+    names,
+  ]);
+  const found = new Map(rows.map((row) => [row.key, row]));
+  return names.map((name) => {
+    const row = found.get(name);
+    if (!row) return undefined;
+    const inputs: Receipt[] = JSON.parse(row.inputs);
+    return { version: row.version, session: parseBody<Session>(row), inputs: inputs.sort(byRank) };
+  });
+}
+
+/** A subquery for each id leaves the planner no choice but the primary key. */
+const RECEIPTS = `
+  SELECT asker, (
+    SELECT body FROM coxswain.inputs
+    WHERE session = (SELECT id FROM coxswain.sessions WHERE key = asked.key) AND id = asked.id
+  ) AS body
+  FROM jsonb_to_recordset($1) AS asked(asker integer, key text, id text)`;
+
+export interface ReceiptsWanted {
+  key: string;
+  ids: readonly string[];
+}
+
+export async function receiptsOfAll(database: Database, wanted: ReceiptsWanted[]): Promise<Receipt[][]> {
+  const asked = wanted.flatMap(({ key, ids }, asker) =>
+    [...new Set(ids)].map((id) => ({ asker, key: toName(key), id: toName(id) })),
+  );
+  const rows = await database.query<{ asker: number; body: string | null }>(RECEIPTS, [
+    JSON.stringify(asked),
+  ]);
+  const results = wanted.map((): Receipt[] => []);
+  for (const { asker, body } of rows) if (body !== null) results[asker]?.push(parseBody({ body }));
+  return results.map((receipts) => receipts.sort(byNumber));
+}
+
+/** `seen` is the last entry that version $2 had, or 0 if that is too far back to look for. */
+const CHANGES = `
+  WITH head AS (
+    SELECT id, version, waiting, body,
+      (SELECT coalesce(max(seq), 0) FROM coxswain.entries WHERE session = s.id) AS last
+    FROM coxswain.sessions s WHERE key = $1
+  ), watcher AS MATERIALIZED (
+    SELECT head.*, coalesce((
+      SELECT seq FROM coxswain.entries
+      WHERE session = head.id AND seq >= last - ${MOST_MISSED_ENTRIES} AND version <= $2::bigint ORDER BY seq DESC LIMIT 1
+    ), 0) AS seen FROM head
+  ), plan AS (
+    SELECT *, $2::bigint IS NULL OR $2 > version OR last - seen > ${MOST_MISSED_ENTRIES} AS snapshot FROM watcher
+  )
+  SELECT version, waiting, body, snapshot, (
+    SELECT ${bodies("ORDER BY seq")} FROM coxswain.entries
+    WHERE session = plan.id AND seq > CASE WHEN snapshot THEN last - ${SNAPSHOT_ENTRIES} ELSE seen END
+  ) AS entries, CASE WHEN snapshot THEN (
+    SELECT ${bodies()} FROM (
+      SELECT body FROM coxswain.inputs WHERE session = plan.id AND open
+      UNION ALL
+      SELECT (SELECT body FROM coxswain.inputs WHERE session = plan.id AND id = e.input AND NOT open)
+      FROM (SELECT DISTINCT input FROM coxswain.entries WHERE session = plan.id AND seq > last - ${SNAPSHOT_ENTRIES}) e
+    ) shown
+  ) ELSE (
+    SELECT ${bodies()} FROM coxswain.inputs WHERE session = plan.id AND open IN (false, true) AND version > $2
+  ) END AS receipts
+  FROM plan`;
+
+export async function changesOf(
+  database: Database,
+  key: string,
+  since: number | undefined,
+): Promise<Changes | undefined> {
+  type Row = {
+    version: number;
+    waiting: number;
+    body: string;
+    snapshot: boolean;
+    entries: string;
+    receipts: string;
+  };
+  const [row] = await database.query<Row>(CHANGES, [toName(key), since]);
+  if (!row) return undefined;
+  const entries: Entry[] = JSON.parse(row.entries);
+  const receipts: Receipt[] = JSON.parse(row.receipts);
+  return {
+    ...listedOf(row),
+    version: row.version,
+    snapshot: row.snapshot,
+    entries,
+    receipts: receipts.sort(byNumber),
+  };
+}
