@@ -61,15 +61,26 @@ export class ChatFeed {
     }
     this.tui.updated(update);
 
-    // Inputs that joined a run close before it does.
-    const endedRuns = new Set(entries.map((entry) => entry.type === "run-end" && entry.runId));
-    for (const receipt of receipts) {
-      if (receipt.kind !== "command" && endedRuns.has(receipt.id)) continue;
-      const closing = closingOfReceipt(receipt, update);
-      if (closing) this.closeInput(sessionKey, receipt.id, closing);
-    }
+    this.closeInputs(update);
     for (const entry of entries) this.appended(entry, update);
     if (!status.run) this.forget(sessionKey);
+    else this.noteOffers(update, this.runOf(sessionKey, status.run.id));
+  }
+
+  /** All but those that a run's end closes. */
+  private closeInputs({ sessionKey, entries, receipts }: Update): void {
+    const offered = this.runs.get(sessionKey)?.offered;
+    const entered = new Set(entries.map((entry) => entry.type === "input" && entry.inputId));
+    const ended = new Set(entries.map((entry) => entry.type === "run-end" && entry.runId));
+    for (const receipt of receipts) {
+      if (ended.has(receipt.id)) continue;
+      const closing = closingOfReceipt(receipt, offered?.delete(receipt.id) || entered.has(receipt.id));
+      if (closing) this.closeInput(sessionKey, receipt.id, closing);
+    }
+  }
+
+  private noteOffers({ receipts }: Update, run: ChatRun): void {
+    for (const { id, state } of receipts) if (state === "offered") run.offered.add(id);
   }
 
   private appended(entry: Entry, { sessionKey, receipts }: Update): void {
@@ -79,9 +90,9 @@ export class ChatFeed {
     if (entry.type === "reply") run.changed(run.text.settle(textOf(entry.parts)));
     if (entry.type !== "run-end") return;
 
-    // The run of a `/compact` has no input to close.
+    // A run that only compacts has no input to close.
     const starter = receipts.find((receipt) => receipt.id === run.id);
-    if (starter && starter.kind !== "command" && !isOpen(starter)) void this.closeRun(sessionKey, run, entry);
+    if (starter && !isOpen(starter)) void this.closeRun(sessionKey, run, entry);
     this.forget(sessionKey);
   }
 

@@ -10,6 +10,8 @@ const MOST_CHARACTERS_PER_MS = 500;
 export class ChatRun {
   readonly id: string;
   readonly text = new RunText();
+  /** The inputs on offer to a harness. Their entries come before the evidence that they were delivered. */
+  readonly offered = new Set<string>();
   /** Every entry of the session from this one on has been seen. */
   seenFrom = Number.POSITIVE_INFINITY;
   private readonly sessionKey: string;

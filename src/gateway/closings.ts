@@ -1,6 +1,5 @@
 /** The one `chat` event that closes each input's id. */
 import type { RunEndEntry } from "../protocol/entry.ts";
-import type { Update } from "../protocol/events.ts";
 import type { ChatState } from "../protocol/frames.ts";
 import { describeReceipt, isOpen, REASONS, type Receipt } from "../protocol/receipt.ts";
 import { assistantSays, gatewaySays } from "./openclaw/messages.ts";
@@ -21,15 +20,15 @@ export function closingOfRun({ outcome, error }: RunEndEntry, replies: string): 
   }
 }
 
-/** For any other input, if this update is the one that closes it. It needs no memory of earlier ones. */
-export function closingOfReceipt(receipt: Receipt, { entries }: Update): ChatState | undefined {
+/**
+ * For any other input, if this change is the one that closes it. One commit can both deliver and answer
+ * an input, so `wasUndelivered` says how it stood before.
+ */
+export function closingOfReceipt(receipt: Receipt, wasUndelivered: boolean): ChatState | undefined {
   if (receipt.kind === "command") return closingOfCommand(receipt);
   if (receipt.deliveredAt !== undefined) {
-    if (receipt.runId === receipt.id) return undefined;
-    const justDelivered =
-      receipt.state === "delivered" ||
-      entries.some((entry) => entry.type === "input" && entry.inputId === receipt.id);
-    return justDelivered ? { state: "final" } : undefined;
+    const joined = receipt.runId !== receipt.id;
+    return joined && (receipt.state === "delivered" || wasUndelivered) ? { state: "final" } : undefined;
   }
   if (isOpen(receipt)) return undefined;
   if (receipt.state === "unconfirmed" || receipt.state === "unanswered") {
