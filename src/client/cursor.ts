@@ -4,7 +4,7 @@ import type { Delta, SessionEvent, Update } from "../protocol/events.ts";
 export class Cursor {
   version: number | undefined;
   /** Where each attempt's streams end. A resumed watch sends text still streaming from its start. */
-  private readonly ends = new Map<number, Partial<Record<Delta["stream"], number>>>();
+  readonly #ends = new Map<number, Partial<Record<Delta["stream"], number>>>();
 
   constructor(since: number | undefined) {
     this.version = since;
@@ -12,30 +12,30 @@ export class Cursor {
 
   /** The part of `event` that is new. */
   advance(event: SessionEvent): SessionEvent | undefined {
-    if (event.type === "delta") return this.trim(event);
-    if (event.type === "update") this.note(event);
+    if (event.type === "delta") return this.#trim(event);
+    if (event.type === "update") this.#note(event);
     return event;
   }
 
-  private trim(delta: Delta): Delta | undefined {
-    const ends = this.ends.get(delta.attempt) ?? {};
+  #trim(delta: Delta): Delta | undefined {
+    const ends = this.#ends.get(delta.attempt) ?? {};
     const seen = ends[delta.stream] ?? 0;
     const end = delta.offset + delta.text.length;
     if (end <= seen) return undefined;
     ends[delta.stream] = end;
-    this.ends.set(delta.attempt, ends);
+    this.#ends.set(delta.attempt, ends);
     return delta.offset >= seen
       ? delta
       : { ...delta, offset: seen, text: delta.text.slice(seen - delta.offset) };
   }
 
-  private note({ version, snapshot, entries, status }: Update): void {
+  #note({ version, snapshot, entries, status }: Update): void {
     this.version = version;
-    if (snapshot) this.ends.clear();
-    for (const entry of entries) if (entry.type === "reply") this.ends.delete(entry.attempt);
+    if (snapshot) this.#ends.clear();
+    for (const entry of entries) if (entry.type === "reply") this.#ends.delete(entry.attempt);
     if (!entries.some((entry) => entry.type === "run-end")) return;
-    for (const attempt of this.ends.keys()) {
-      if (!status.jobs.some((job) => job.attempt === attempt)) this.ends.delete(attempt);
+    for (const attempt of this.#ends.keys()) {
+      if (!status.jobs.some((job) => job.attempt === attempt)) this.#ends.delete(attempt);
     }
   }
 }

@@ -82,62 +82,62 @@ interface Watch {
 
 class Remote implements RemoteConnection {
   link: Link = { state: "connecting" };
-  private readonly options: RemoteOptions;
-  private readonly linkListeners = new Set<(link: Link) => void>();
+  readonly #options: RemoteOptions;
+  readonly #linkListeners = new Set<(link: Link) => void>();
   /** In the order made, which is the order in which they are sent again. */
-  private readonly pending = new Map<string, Pending>();
-  private readonly watches = new Map<string, Watch>();
-  private wire: Wire | undefined;
-  private retry: ReturnType<typeof setTimeout> | undefined;
-  private maxFrameBytes = 0;
-  private failures = 0;
-  private lastId = 0;
+  readonly #pending = new Map<string, Pending>();
+  readonly #watches = new Map<string, Watch>();
+  #wire: Wire | undefined;
+  #retry: ReturnType<typeof setTimeout> | undefined;
+  #maxFrameBytes = 0;
+  #failures = 0;
+  #lastId = 0;
 
   constructor(options: RemoteOptions) {
-    this.options = options;
-    void this.attempt();
+    this.#options = options;
+    void this.#attempt();
   }
 
   call<M extends Method>(method: M, params: Params<M>): Promise<Results[M]> {
-    return this.request(this.nextId(), method, () => params);
+    return this.#request(this.#nextId(), method, () => params);
   }
 
   async watch(sessionKey: string, listener: Watch["listener"], since?: number): Promise<() => void> {
-    const watchId = this.nextId();
+    const watchId = this.#nextId();
     const watch = { sessionKey, listener, cursor: new Cursor(since) };
-    this.watches.set(watchId, watch);
+    this.#watches.set(watchId, watch);
     try {
-      await this.subscribe(watchId, watch);
+      await this.#subscribe(watchId, watch);
     } catch (error) {
-      this.watches.delete(watchId);
+      this.#watches.delete(watchId);
       throw error;
     }
     return () => {
-      this.pending.delete(watchId);
-      if (!this.watches.delete(watchId) || this.link.state !== "online") return;
-      this.wire?.send(encode(this.nextId(), "sessions.unwatch", { watchId }));
+      this.#pending.delete(watchId);
+      if (!this.#watches.delete(watchId) || this.link.state !== "online") return;
+      this.#wire?.send(encode(this.#nextId(), "sessions.unwatch", { watchId }));
     };
   }
 
   onLink = (listener: (link: Link) => void): (() => void) => {
-    this.linkListeners.add(listener);
-    return () => this.linkListeners.delete(listener);
+    this.#linkListeners.add(listener);
+    return () => this.#linkListeners.delete(listener);
   };
 
   async ready(): Promise<void> {
-    if (this.link.state === "connecting" || this.link.state === "offline") await this.nextLink();
-    if (this.link.state !== "online") throw this.failure();
+    if (this.link.state === "connecting" || this.link.state === "offline") await this.#nextLink();
+    if (this.link.state !== "online") throw this.#failure();
   }
 
   close(): void {
-    if (this.link.state !== "closed") this.end({ state: "closed" });
+    if (this.link.state !== "closed") this.#end({ state: "closed" });
   }
 
-  private nextId(): string {
-    return String(++this.lastId);
+  #nextId(): string {
+    return String(++this.#lastId);
   }
 
-  private nextLink(): Promise<void> {
+  #nextLink(): Promise<void> {
     return new Promise((resolve) => {
       const stop = this.onLink(() => {
         stop();
@@ -146,126 +146,126 @@ class Remote implements RemoteConnection {
     });
   }
 
-  private get ended(): boolean {
+  get #ended(): boolean {
     return this.link.state === "closed" || this.link.state === "refused";
   }
 
-  private failure(): CoxswainError {
+  #failure(): CoxswainError {
     if ("error" in this.link) return this.link.error;
     return new CoxswainError("unavailable", "There is no connection to the gateway. Connect again.");
   }
 
-  private subscribe(watchId: string, { sessionKey, cursor }: Watch): Promise<void> {
-    return this.request(watchId, "sessions.watch", () => ({ sessionKey, watchId, since: cursor.version }));
+  #subscribe(watchId: string, { sessionKey, cursor }: Watch): Promise<void> {
+    return this.#request(watchId, "sessions.watch", () => ({ sessionKey, watchId, since: cursor.version }));
   }
 
-  private request<Result>(id: string, method: string, params: () => unknown): Promise<Result> {
-    if (this.ended) return Promise.reject(this.failure());
+  #request<Result>(id: string, method: string, params: () => unknown): Promise<Result> {
+    if (this.#ended) return Promise.reject(this.#failure());
     return new Promise((resolve, reject) => {
       const pending = { method, frame: () => encode(id, method, params()), resolve, reject };
-      this.pending.set(id, pending);
-      if (this.link.state === "online") this.transmit(id, pending);
-      else this.hold(id, pending);
+      this.#pending.set(id, pending);
+      if (this.link.state === "online") this.#transmit(id, pending);
+      else this.#hold(id, pending);
     });
   }
 
-  private transmit(id: string, pending: Pending): void {
+  #transmit(id: string, pending: Pending): void {
     clearTimeout(pending.timer);
     pending.timer = undefined;
     const frame = pending.frame();
     // The gateway would close the socket, and the frame would be sent again for ever.
-    if (!exceeds(frame, this.maxFrameBytes)) this.wire?.send(frame);
-    else this.take(id)?.reject(tooLarge());
+    if (!exceeds(frame, this.#maxFrameBytes)) this.#wire?.send(frame);
+    else this.#take(id)?.reject(tooLarge());
   }
 
-  private hold(id: string, pending: Pending): void {
+  #hold(id: string, pending: Pending): void {
     if (pending.method === "chat.send" || pending.method === "sessions.watch") return;
-    const timeoutMs = this.options.offlineTimeoutMs ?? OFFLINE_TIMEOUT_MS;
-    pending.timer ??= setTimeout(() => this.take(id)?.reject(this.failure()), timeoutMs);
+    const timeoutMs = this.#options.offlineTimeoutMs ?? OFFLINE_TIMEOUT_MS;
+    pending.timer ??= setTimeout(() => this.#take(id)?.reject(this.#failure()), timeoutMs);
   }
 
-  private take(id: string): Pending | undefined {
-    const pending = this.pending.get(id);
-    this.pending.delete(id);
+  #take(id: string): Pending | undefined {
+    const pending = this.#pending.get(id);
+    this.#pending.delete(id);
     clearTimeout(pending?.timer);
     return pending;
   }
 
-  private async attempt(): Promise<void> {
+  async #attempt(): Promise<void> {
     try {
-      const endpoint = await ("endpoint" in this.options ? this.options.endpoint() : this.options);
-      if (this.ended) return;
-      this.wire = openWire(endpoint, {
-        online: (hello) => this.online(hello),
-        response: (frame) => this.answered(frame),
-        event: (event) => this.heard(event),
-        lost: (error) => this.lost(error),
+      const endpoint = await ("endpoint" in this.#options ? this.#options.endpoint() : this.#options);
+      if (this.#ended) return;
+      this.#wire = openWire(endpoint, {
+        online: (hello) => this.#online(hello),
+        response: (frame) => this.#answered(frame),
+        event: (event) => this.#heard(event),
+        lost: (error) => this.#lost(error),
       });
     } catch (error) {
-      this.lost(error instanceof CoxswainError ? error : new CoxswainError("unavailable", messageOf(error)));
+      this.#lost(error instanceof CoxswainError ? error : new CoxswainError("unavailable", messageOf(error)));
     }
   }
 
-  private online({ auth, server, policy }: Hello): void {
-    this.maxFrameBytes = policy.maxPayload;
-    if (this.watches.size === 0) this.failures = 0;
-    for (const [watchId, watch] of this.watches) {
-      if (!this.pending.has(watchId)) this.resume(watchId, watch);
+  #online({ auth, server, policy }: Hello): void {
+    this.#maxFrameBytes = policy.maxPayload;
+    if (this.#watches.size === 0) this.#failures = 0;
+    for (const [watchId, watch] of this.#watches) {
+      if (!this.#pending.has(watchId)) this.#resume(watchId, watch);
     }
-    for (const [id, pending] of this.pending) this.transmit(id, pending);
+    for (const [id, pending] of this.#pending) this.#transmit(id, pending);
     const scopes = auth.scopes.map((scope) => scope.replace("operator.", ""));
-    this.setLink({ state: "online", scopes, version: server.version });
+    this.#setLink({ state: "online", scopes, version: server.version });
   }
 
   /** A watch has no way to report a fault, so one that cannot resume takes the link down with it. */
-  private resume(watchId: string, watch: Watch): void {
-    this.subscribe(watchId, watch).catch((error: CoxswainError) => this.lost(error));
+  #resume(watchId: string, watch: Watch): void {
+    this.#subscribe(watchId, watch).catch((error: CoxswainError) => this.#lost(error));
   }
 
-  private answered(frame: ResponseFrame): void {
-    const pending = this.take(frame.id);
+  #answered(frame: ResponseFrame): void {
+    const pending = this.#take(frame.id);
     if (!frame.ok) pending?.reject(fromWireError(frame.error));
     else pending?.resolve(frame.payload);
-    if (frame.ok) this.failures = 0;
+    if (frame.ok) this.#failures = 0;
   }
 
-  private heard({ watchId, ...event }: EventPayloads["session"]): void {
-    const watch = this.watches.get(watchId);
+  #heard({ watchId, ...event }: EventPayloads["session"]): void {
+    const watch = this.#watches.get(watchId);
     const fresh = watch?.cursor.advance(event);
     if (fresh) watch?.listener(fresh);
   }
 
-  private lost(error: CoxswainError): void {
-    if (this.ended) return;
+  #lost(error: CoxswainError): void {
+    if (this.#ended) return;
     if (error.code !== "unavailable") {
-      this.end({ state: "refused", error });
+      this.#end({ state: "refused", error });
       return;
     }
-    this.wire?.close();
+    this.#wire?.close();
     const wereSent = this.link.state === "online";
-    for (const [id, pending] of this.pending) {
-      if (wereSent && UNREPEATABLE.has(pending.method)) this.take(id)?.reject(outcomeUnknown());
-      else this.hold(id, pending);
+    for (const [id, pending] of this.#pending) {
+      if (wereSent && UNREPEATABLE.has(pending.method)) this.#take(id)?.reject(outcomeUnknown());
+      else this.#hold(id, pending);
     }
-    const { firstMs, mostMs } = this.options.backoff ?? BACKOFF;
+    const { firstMs, mostMs } = this.#options.backoff ?? BACKOFF;
     // Jitter keeps the clients of a restarted gateway from all returning at once.
-    const waitMs = Math.min(firstMs * 2 ** this.failures++, mostMs) * (0.5 + Math.random() / 2);
-    clearTimeout(this.retry);
-    this.retry = setTimeout(() => void this.attempt(), waitMs);
-    this.setLink({ state: "offline", error });
+    const waitMs = Math.min(firstMs * 2 ** this.#failures++, mostMs) * (0.5 + Math.random() / 2);
+    clearTimeout(this.#retry);
+    this.#retry = setTimeout(() => void this.#attempt(), waitMs);
+    this.#setLink({ state: "offline", error });
   }
 
-  private end(link: Link): void {
-    clearTimeout(this.retry);
-    this.wire?.close();
-    this.watches.clear();
-    this.setLink(link);
-    for (const id of this.pending.keys()) this.take(id)?.reject(this.failure());
+  #end(link: Link): void {
+    clearTimeout(this.#retry);
+    this.#wire?.close();
+    this.#watches.clear();
+    this.#setLink(link);
+    for (const id of this.#pending.keys()) this.#take(id)?.reject(this.#failure());
   }
 
-  private setLink(link: Link): void {
+  #setLink(link: Link): void {
     this.link = link;
-    for (const listener of [...this.linkListeners]) listener(link);
+    for (const listener of [...this.#linkListeners]) listener(link);
   }
 }
 

@@ -34,10 +34,13 @@ export interface Wire {
 
 const HANDSHAKE_ID = "connect";
 const HANDSHAKE_TIMEOUT_MS = 10_000;
+/** How `ws` reports it. A browser does not say why a socket failed. */
+const FORBIDDEN_UPGRADE = "Unexpected server response: 403";
 
 export function openWire(endpoint: Endpoint, listener: WireListener): Wire {
   const url = socketUrl(endpoint.url);
-  const socket = new WebSocket(url);
+  // Catching up on a long session can exceed the size that `ws` allows by default. Browsers have no limit.
+  const socket = new WebSocket(url, [], { maxPayload: 0 });
   let heard = false;
   let watchdog = setInterval(() => lose(unavailable("did not answer")), HANDSHAKE_TIMEOUT_MS);
 
@@ -72,7 +75,10 @@ export function openWire(endpoint: Endpoint, listener: WireListener): Wire {
     listener.online(frame.payload);
   }
 
-  socket.onerror = ({ message }) => lose(unavailable(`cannot be reached${message ? ` (${message})` : ""}`));
+  socket.onerror = ({ message }) => {
+    if (message === FORBIDDEN_UPGRADE) lose(unknownHost(url));
+    else lose(unavailable(`cannot be reached${message ? ` (${message})` : ""}`));
+  };
   socket.onclose = ({ reason }) => lose(unavailable(`closed the connection${reason ? ` (${reason})` : ""}`));
   socket.onmessage = ({ data }) => {
     heard = true;
@@ -85,6 +91,11 @@ export function openWire(endpoint: Endpoint, listener: WireListener): Wire {
   };
 
   return { send: (frame) => socket.send(frame), close };
+}
+
+function unknownHost({ origin, hostname }: URL): CoxswainError {
+  const next = `Add ${hostname} to its gateway.allowedHosts, or use its IP address.`;
+  return new CoxswainError("forbidden", `The gateway at ${origin} refused the connection. ${next}`);
 }
 
 function readFrame(text: string): EventFrame | ResponseFrame<Hello> | undefined {

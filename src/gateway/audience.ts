@@ -15,17 +15,17 @@ type SessionScoped = Extract<EventName, "chat" | "chat.side_result" | "input" | 
 
 /** The clients that hear every session that they may read, without subscribing. */
 export class Audience {
-  private readonly groups: Record<Group, Set<Member>> = {
+  readonly #groups: Record<Group, Set<Member>> = {
     all: new Set(),
     "paced-deltas": new Set(),
     "plain-deltas": new Set(),
     "openclaw-tui": new Set(),
   };
-  private queue: { frame: Buffer; members: Member[] }[] = [];
+  #queue: { frame: Buffer; members: Member[] }[] = [];
 
   /** Returns a function that removes the member. */
   join(member: Member): () => void {
-    const sets = hasScope(member.caller, "read") ? member.groups.map((group) => this.groups[group]) : [];
+    const sets = hasScope(member.caller, "read") ? member.groups.map((group) => this.#groups[group]) : [];
     for (const set of sets) set.add(member);
     return () => {
       for (const set of sets) set.delete(member);
@@ -33,20 +33,21 @@ export class Audience {
   }
 
   has(group: Group): boolean {
-    return this.groups[group].size > 0;
+    return this.#groups[group].size > 0;
   }
 
   /** Sends on the next turn of the event loop, so that the answer to `chat.send` precedes its events. */
   tell<Name extends SessionScoped>(group: Group, event: Name, payload: EventPayloads[Name]): void {
-    const members = [...this.groups[group]].filter(({ caller }) => reaches(caller, payload.sessionKey));
+    if (!this.has(group)) return;
+    const members = [...this.#groups[group]].filter(({ caller }) => reaches(caller, payload.sessionKey));
     if (members.length === 0) return;
-    if (this.queue.length === 0) setImmediate(() => this.flush());
-    this.queue.push({ frame: encodeEvent(event, payload), members });
+    if (this.#queue.length === 0) setImmediate(() => this.flush());
+    this.#queue.push({ frame: encodeEvent(event, payload), members });
   }
 
   flush(): void {
-    const { queue } = this;
-    this.queue = [];
+    const queue = this.#queue;
+    this.#queue = [];
     for (const { frame, members } of queue) {
       for (const member of members) member.send(frame);
     }

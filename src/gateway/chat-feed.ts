@@ -12,100 +12,106 @@ import type { Settings } from "./options.ts";
 /** Turns the engine's events into protocol 4's, once for all clients. It remembers only active runs. */
 export class ChatFeed {
   readonly audience = new Audience();
-  private readonly settings: Settings;
-  private readonly tui = new TuiEvents(this.audience);
-  private readonly runs = new Map<string, ChatRun>();
-  private readonly stopObserving: () => void;
+  readonly #settings: Settings;
+  readonly #tui = new TuiEvents(this.audience);
+  readonly #runs = new Map<string, ChatRun>();
+  readonly #stopObserving: () => void;
 
   constructor(settings: Settings) {
-    this.settings = settings;
-    this.stopObserving = settings.service.observe((event) => this.hear(event));
+    this.#settings = settings;
+    this.#stopObserving = settings.service.observe((event) => this.#hear(event));
   }
 
   /** The active run's text that is not in the transcript yet. */
   streaming(sessionKey: string): string {
-    const text = this.runs.get(sessionKey)?.text;
+    const text = this.#runs.get(sessionKey)?.text;
     return text ? text.whole.slice(text.settled.length).trimStart() : "";
   }
 
+  tick(): void {
+    for (const [sessionKey, { id }] of this.#runs) this.#tui.reassure(sessionKey, id);
+  }
+
   close(): void {
-    this.stopObserving();
-    for (const run of this.runs.values()) run.abandon();
+    this.#stopObserving();
+    for (const run of this.#runs.values()) run.abandon();
     this.audience.flush();
   }
 
-  private hear(event: SessionEvent): void {
-    if (event.type === "update") this.updated(event);
-    else if (event.type === "delta") this.streamed(event);
-    else this.answeredAside(event);
+  #hear(event: SessionEvent): void {
+    if (event.type === "update") this.#updated(event);
+    else if (event.type === "delta") this.#streamed(event);
+    else this.#answeredAside(event);
   }
 
-  private streamed({ sessionKey, runId, stream, attempt, text }: Delta): void {
+  #streamed({ sessionKey, runId, stream, attempt, text }: Delta): void {
     if (stream !== "text") return;
-    const run = this.runOf(sessionKey, runId);
+    const run = this.#runOf(sessionKey, runId);
     run.changed(run.text.stream(attempt, text));
   }
 
-  private answeredAside({ sessionKey, id, question, text, isError }: Aside): void {
+  #answeredAside({ sessionKey, id, question, text, isError }: Aside): void {
     const result = { kind: "btw", runId: id, sessionKey, question, text, isError, ts: Date.now() } as const;
     this.audience.tell("all", "chat.side_result", result);
-    this.closeInput(sessionKey, id, { state: "final" });
+    this.#closeInput(sessionKey, id, { state: "final" });
   }
 
-  private updated(update: Update): void {
+  #updated(update: Update): void {
     const { sessionKey, entries, receipts, status } = update;
+    this.#tui.updated(update);
     if (this.audience.has("all")) {
       for (const receipt of receipts) {
         if (receipt.kind !== "command") this.audience.tell("all", "input", { sessionKey, ...receipt });
       }
+      this.#closeInputs(update);
     }
-    this.tui.updated(update);
-
-    this.closeInputs(update);
-    for (const entry of entries) this.appended(entry, update);
-    if (!status.run) this.forget(sessionKey);
-    else this.noteOffers(update, this.runOf(sessionKey, status.run.id));
+    for (const entry of entries) this.#appended(entry, update);
+    if (!status.run) this.#forget(sessionKey);
+    else this.#noteOffers(update, this.#runOf(sessionKey, status.run.id));
   }
 
   /** All but those that a run's end closes. */
-  private closeInputs({ sessionKey, entries, receipts }: Update): void {
-    const offered = this.runs.get(sessionKey)?.offered;
+  #closeInputs({ sessionKey, entries, receipts }: Update): void {
+    const offered = this.#runs.get(sessionKey)?.offered;
     const entered = new Set(entries.map((entry) => entry.type === "input" && entry.inputId));
     const ended = new Set(entries.map((entry) => entry.type === "run-end" && entry.runId));
     for (const receipt of receipts) {
       if (ended.has(receipt.id)) continue;
-      const closing = closingOfReceipt(receipt, offered?.delete(receipt.id) || entered.has(receipt.id));
-      if (closing) this.closeInput(sessionKey, receipt.id, closing);
+      const closing = closingOfReceipt(receipt, offered?.has(receipt.id) || entered.has(receipt.id));
+      if (closing) this.#closeInput(sessionKey, receipt.id, closing);
     }
   }
 
-  private noteOffers({ receipts }: Update, run: ChatRun): void {
-    for (const { id, state } of receipts) if (state === "offered") run.offered.add(id);
+  #noteOffers({ receipts }: Update, run: ChatRun): void {
+    for (const { id, state } of receipts) {
+      if (state === "offered") run.offered.add(id);
+      else run.offered.delete(id);
+    }
   }
 
-  private appended(entry: Entry, { sessionKey, receipts }: Update): void {
+  #appended(entry: Entry, { sessionKey, receipts }: Update): void {
     if (entry.runId === undefined) return;
-    const run = this.runOf(sessionKey, entry.runId);
+    const run = this.#runOf(sessionKey, entry.runId);
     run.seenFrom = Math.min(run.seenFrom, entry.seq);
     if (entry.type === "reply") run.changed(run.text.settle(textOf(entry.parts)));
     if (entry.type !== "run-end") return;
 
     // A run that only compacts has no input to close.
     const starter = receipts.find((receipt) => receipt.id === run.id);
-    if (starter && !isOpen(starter)) void this.closeRun(sessionKey, run, entry);
-    this.forget(sessionKey);
+    if (starter && !isOpen(starter)) void this.#closeRun(sessionKey, run, entry);
+    this.#forget(sessionKey);
   }
 
-  private async closeRun(sessionKey: string, run: ChatRun, end: RunEndEntry & Entry): Promise<void> {
+  async #closeRun(sessionKey: string, run: ChatRun, end: RunEndEntry & Entry): Promise<void> {
     // What a failed request had streamed is void.
     run.changed(run.text.settle(""));
     let replies = run.text.settled;
     // A run that began before this gateway did has replies that only the store knows.
     if (run.seenFrom > end.fromSeq && this.audience.has("all")) {
       try {
-        replies = await this.settings.service.replies(sessionKey, end);
+        replies = await this.#settings.service.replies(sessionKey, end);
       } catch (error) {
-        this.settings.log.error({ err: error, sessionKey }, "could not read a run's replies");
+        this.#settings.log.error({ err: error, sessionKey }, "could not read a run's replies");
         run.close({
           state: "error",
           errorMessage: "The run's replies could not be read. Reload the history.",
@@ -116,21 +122,21 @@ export class ChatFeed {
     run.close(closingOfRun(end, replies));
   }
 
-  private closeInput(sessionKey: string, runId: string, closing: ChatState): void {
+  #closeInput(sessionKey: string, runId: string, closing: ChatState): void {
     this.audience.tell("all", "chat", { runId, sessionKey, seq: 1, ...closing });
   }
 
-  private runOf(sessionKey: string, runId: string): ChatRun {
-    const known = this.runs.get(sessionKey);
+  #runOf(sessionKey: string, runId: string): ChatRun {
+    const known = this.#runs.get(sessionKey);
     if (known?.id === runId) return known;
     known?.abandon();
-    const run = new ChatRun(sessionKey, runId, this.audience, this.settings.timing.deltaPaceMs);
-    this.runs.set(sessionKey, run);
+    const run = new ChatRun(sessionKey, runId, this.audience, this.#settings.timing.deltaPaceMs);
+    this.#runs.set(sessionKey, run);
     return run;
   }
 
-  private forget(sessionKey: string): void {
-    this.runs.get(sessionKey)?.abandon();
-    this.runs.delete(sessionKey);
+  #forget(sessionKey: string): void {
+    this.#runs.get(sessionKey)?.abandon();
+    this.#runs.delete(sessionKey);
   }
 }

@@ -14,60 +14,60 @@ export class ChatRun {
   readonly offered = new Set<string>();
   /** Every entry of the session from this one on has been seen. */
   seenFrom = Number.POSITIVE_INFINITY;
-  private readonly sessionKey: string;
-  private readonly audience: Audience;
-  private readonly paceMs: number;
-  private seq = 0;
+  readonly #sessionKey: string;
+  readonly #audience: Audience;
+  readonly #paceMs: number;
+  #seq = 0;
   /** What the paced clients have not been sent yet. */
-  private held: TextChange | undefined;
-  private pause: NodeJS.Timeout | undefined;
+  #held: TextChange | undefined;
+  #pause: NodeJS.Timeout | undefined;
 
   constructor(sessionKey: string, id: string, audience: Audience, paceMs: number) {
-    this.sessionKey = sessionKey;
+    this.#sessionKey = sessionKey;
     this.id = id;
-    this.audience = audience;
-    this.paceMs = paceMs;
+    this.#audience = audience;
+    this.#paceMs = paceMs;
   }
 
   changed(change: TextChange): void {
     if (change.deltaText === "" && !change.replace) return;
-    this.tell("plain-deltas", { state: "delta", ...change });
-    if (!this.audience.has("paced-deltas")) return;
-    const { held } = this;
-    this.held = held && !change.replace ? { ...held, deltaText: held.deltaText + change.deltaText } : change;
-    if (!this.pause) this.pace();
+    this.#tell("plain-deltas", { state: "delta", ...change });
+    if (!this.#audience.has("paced-deltas")) return;
+    const held = this.#held;
+    this.#held = held && !change.replace ? { ...held, deltaText: held.deltaText + change.deltaText } : change;
+    if (!this.#pause) this.#pace();
   }
 
   close(closing: ChatState): void {
-    this.release();
+    this.#release();
     this.abandon();
-    this.tell("all", closing);
+    this.#tell("all", closing);
   }
 
   abandon(): void {
-    clearTimeout(this.pause);
+    clearTimeout(this.#pause);
   }
 
-  private pace(): void {
-    this.pause = undefined;
-    if (!this.held) return;
-    this.release();
-    const waitMs = Math.max(this.paceMs, this.text.whole.length / MOST_CHARACTERS_PER_MS);
-    this.pause = setTimeout(() => this.pace(), waitMs);
+  #pace(): void {
+    this.#pause = undefined;
+    if (!this.#held) return;
+    this.#release();
+    const waitMs = Math.max(this.#paceMs, this.text.whole.length / MOST_CHARACTERS_PER_MS);
+    this.#pause = setTimeout(() => this.#pace(), waitMs);
   }
 
-  private release(): void {
-    if (!this.held) return;
-    this.tell("paced-deltas", { state: "delta", ...this.held, message: assistantSays(this.text.whole) });
-    this.held = undefined;
+  #release(): void {
+    if (!this.#held) return;
+    this.#tell("paced-deltas", { state: "delta", ...this.#held, message: assistantSays(this.text.whole) });
+    this.#held = undefined;
   }
 
-  private tell(group: Group, state: ChatState): void {
-    if (!this.audience.has(group)) return;
-    this.audience.tell(group, "chat", {
+  #tell(group: Group, state: ChatState): void {
+    if (!this.#audience.has(group)) return;
+    this.#audience.tell(group, "chat", {
       runId: this.id,
-      sessionKey: this.sessionKey,
-      seq: ++this.seq,
+      sessionKey: this.#sessionKey,
+      seq: ++this.#seq,
       ...state,
     });
   }

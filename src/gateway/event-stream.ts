@@ -7,11 +7,11 @@ import { Outlet } from "./outlet.ts";
 
 /** Sessions followed as server-sent events. An update's `id` is its version, from which a client resumes. */
 export class EventStreams {
-  private readonly settings: Settings;
-  private readonly open = new Map<ServerResponse, (text: string) => void>();
+  readonly #settings: Settings;
+  readonly #open = new Map<ServerResponse, (text: string) => void>();
 
   constructor(settings: Settings) {
-    this.settings = settings;
+    this.#settings = settings;
   }
 
   async follow(
@@ -19,7 +19,7 @@ export class EventStreams {
     { sessionKey, since }: { sessionKey: string; since?: number },
     response: ServerResponse,
   ): Promise<void> {
-    const outlet = new Outlet(response, this.settings.limits.maxBufferedBytes, () => response.destroy());
+    const outlet = new Outlet(response, this.#settings.limits.maxBufferedBytes, () => response.destroy());
     const write = (text: string): void => {
       // The headers wait for the first event, so that a refused watch still gets its own status.
       if (!response.headersSent) response.writeHead(200, HEADERS);
@@ -28,19 +28,19 @@ export class EventStreams {
     };
     const gone = new Promise((resolve) => response.once("close", resolve));
     const stop = await connection.watch(sessionKey, (event) => write(format(event)), since);
-    this.open.set(response, write);
+    this.#open.set(response, write);
     await gone;
-    this.open.delete(response);
+    this.#open.delete(response);
     stop();
   }
 
   /** Keeps proxies from closing a quiet stream. */
   tick(): void {
-    for (const write of this.open.values()) write(": tick\n\n");
+    for (const write of this.#open.values()) write(": tick\n\n");
   }
 
   close(): void {
-    for (const response of this.open.keys()) response.end();
+    for (const response of this.#open.keys()) response.end();
   }
 }
 

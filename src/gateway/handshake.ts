@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { type Caller, hasScope, SCOPES } from "../engine/access.ts";
+import { type Caller, hasScope, SCOPES, type Scope } from "../engine/access.ts";
 import { CAPS, type Hello, PROTOCOL_VERSION, type RequestFrame, type WireError } from "../protocol/frames.ts";
+import { validate } from "../protocol/params.ts";
 import { CoxswainError } from "../protocol/refusal.ts";
 import type { Group } from "./audience.ts";
 import { METHODS } from "./methods.ts";
 import type { Settings } from "./options.ts";
-import { validate } from "./requests.ts";
 import type { Authenticate, Verdict } from "./tokens.ts";
 
 const connectParams = z.object({
@@ -68,10 +68,15 @@ function errorOf(verdict: Exclude<Verdict, { outcome: "admitted" }>): WireError 
   return { code: "INVALID_REQUEST", message, details: { refusal: "forbidden", code } };
 }
 
-/** The scopes that the token has and the client asked for. `admin` stands for all, on either side. */
+/**
+ * The scopes that the token has and the client asked for. `admin` stands for all, on either side.
+ * OpenClaw's clients take it that asking to write is asking to read.
+ */
 function narrow(caller: Caller, asked: string[]): Caller {
-  const wanted = { ...caller, scopes: SCOPES.filter((scope) => asked.includes(`operator.${scope}`)) };
-  return { ...caller, scopes: SCOPES.filter((scope) => hasScope(caller, scope) && hasScope(wanted, scope)) };
+  const asks = (scope: Scope): boolean => asked.includes(`operator.${scope}`);
+  const wants = (scope: Scope): boolean =>
+    asks(scope) || asks("admin") || (scope === "read" && asks("write"));
+  return { ...caller, scopes: SCOPES.filter((scope) => hasScope(caller, scope) && wants(scope)) };
 }
 
 export function helloTo(caller: Caller, { version, limits, timing, maxPayload }: Settings): Hello {

@@ -1,12 +1,13 @@
 /** The engine's methods as HTTP routes. A route only gathers parameters, from its path, query and body. */
+import { isUtf8 } from "node:buffer";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import * as z from "zod";
 import type { Connection } from "../protocol/api.ts";
 import { tooLarge } from "../protocol/frames.ts";
-import { type Method, PARAMS } from "../protocol/params.ts";
+import { type Method, PARAMS, parseParams, validate } from "../protocol/params.ts";
 import { CoxswainError } from "../protocol/refusal.ts";
 import type { EventStreams } from "./event-stream.ts";
-import { readJson, validate } from "./requests.ts";
+import { readJson } from "./requests.ts";
 import { watchParams } from "./watches.ts";
 
 const SESSION = "/v1/sessions/:sessionKey";
@@ -31,8 +32,7 @@ const ROUTES = Object.entries<Method | "events">({
   action,
 }));
 
-/** A misspelt key is refused here, though the socket has to ignore it for OpenClaw's clients. */
-const sendParams = PARAMS["chat.send"].strict();
+const sinceParams = watchParams.omit({ watchId: true }).strict();
 const bodyObject = z.record(z.string(), z.unknown());
 
 export interface ApiCall {
@@ -45,22 +45,29 @@ export interface ApiCall {
 export async function serveApi(call: ApiCall, streams: EventStreams, maxBodyBytes: number): Promise<void> {
   const { request, response, url, connection } = call;
   const { action, fromPath } = route(`${request.method} ${url.pathname}`);
-  const given = request.method === "GET" ? fromQuery(url) : await fromBody(request, maxBodyBytes);
-  const params = { ...given, ...fromPath };
+  const body = request.method === "GET" ? {} : await fromBody(request, maxBodyBytes);
+  const params: Record<string, unknown> = { ...fromQuery(url, action), ...body, ...fromPath };
 
   if (action === "events") {
-    const since = numeric(request.headers["last-event-id"]) ?? given.since;
-    await streams.follow(connection, validate(watchParams, { ...params, since }, "request"), response);
-  } else if (action === "chat.send") {
-    const idempotencyKey = request.headers["idempotency-key"] ?? crypto.randomUUID();
-    const sent = await connection.call(
-      action,
-      validate(sendParams, { idempotencyKey, ...params }, "request"),
-    );
-    sendJson(response, sent.duplicate ? 200 : 201, sent);
-  } else {
-    sendJson(response, 200, await connection.call(action, validate(PARAMS[action], params, "request")));
+    const since = numeric(request.headers["last-event-id"]) ?? params.since;
+    return streams.follow(connection, validate(sinceParams, { ...params, since }, "events"), response);
   }
+  refuseUnknown(params, action);
+  if (action === "chat.send") {
+    const idempotencyKey = request.headers["idempotency-key"] ?? crypto.randomUUID();
+    const sent = await connection.call(action, parseParams(action, { idempotencyKey, ...params }));
+    return sendJson(response, sent.duplicate ? 200 : 201, sent);
+  }
+  sendJson(response, 200, await connection.call(action, parseParams(action, params)));
+}
+
+/** The socket has to ignore these, for OpenClaw's clients. Here a misspelt `runId` would stop everything. */
+function refuseUnknown(params: object, method: Method): void {
+  const known = Object.keys(PARAMS[method].shape);
+  const unknown = Object.keys(params).find((name) => !known.includes(name));
+  if (unknown === undefined) return;
+  const name = JSON.stringify(unknown.slice(0, 100));
+  throw new CoxswainError("invalid", `There is no parameter ${name}. This route has ${known.join(", ")}.`);
 }
 
 export function sendJson(response: ServerResponse, status: number, body: unknown): void {
@@ -86,11 +93,11 @@ function decode(part: string): string {
   }
 }
 
-/** Every query parameter is a number, but for the cursor of the list of sessions. */
-function fromQuery({ searchParams, pathname }: URL): Record<string, unknown> {
-  const isCursor = (name: string): boolean => name === "after" && /^\/v1\/sessions\/?$/.test(pathname);
+function fromQuery({ searchParams }: URL, action: Method | "events"): Record<string, unknown> {
+  const isNumber = (name: string): boolean =>
+    name === "after" ? action !== "sessions.list" : ["before", "limit", "position", "since"].includes(name);
   return Object.fromEntries(
-    [...searchParams].map(([name, text]) => [name, isCursor(name) ? text : numeric(text)]),
+    [...searchParams].map(([name, text]) => [name, isNumber(name) ? numeric(text) : text]),
   );
 }
 
@@ -107,7 +114,10 @@ async function fromBody(request: IncomingMessage, maxBytes: number): Promise<Rec
     if (bytes > maxBytes) throw tooLarge();
     chunks.push(chunk);
   }
-  return bytes === 0
-    ? {}
-    : validate(bodyObject, readJson(new TextDecoder().decode(Buffer.concat(chunks))), "body");
+  if (bytes === 0) return {};
+  const body = Buffer.concat(chunks);
+  if (!isUtf8(body))
+    throw new CoxswainError("invalid", "The body is not in UTF-8. Convert it, and send it again.");
+  // The decoder drops a byte-order mark.
+  return validate(bodyObject, readJson(new TextDecoder().decode(body)), "the body");
 }

@@ -52,6 +52,8 @@ export function createRequestListener(site: Site): RequestListener {
   return (request, response) => {
     response.setHeaders(SAFE_HEADERS);
     serve(site, request, response).catch((error: unknown) => {
+      // Many clients read no answer until they have sent their whole body.
+      request.resume();
       if (response.headersSent || request.socket.destroyed) response.destroy();
       else refuse(response, refusalOf(error, site.settings.log));
     });

@@ -10,7 +10,7 @@ import { CLOSE } from "./handshake.ts";
 import { createRequestListener } from "./http.ts";
 import { type GatewayOptions, type Settings, settle } from "./options.ts";
 import { createCheckOrigin } from "./origins.ts";
-import { GOODBYE_MS, Peer } from "./peer.ts";
+import { GOODBYE_MS, Peer, PeerSocket } from "./peer.ts";
 import { createAuthenticate } from "./tokens.ts";
 
 export type { GatewayOptions, GatewayToken } from "./options.ts";
@@ -34,7 +34,9 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const peers = new Set<Peer>();
   const sockets = new WebSocketServer({
     noServer: true,
+    WebSocket: PeerSocket,
     clientTracking: false,
+    autoPong: false,
     maxPayload: settings.maxPayload,
   });
 
@@ -56,6 +58,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     const tick = encodeEvent("tick", { ts: Date.now() });
     for (const peer of peers) peer.announce(tick);
     streams.tick();
+    feed.tick();
   }, settings.timing.tickIntervalMs);
 
   async function close(): Promise<void> {
@@ -78,7 +81,10 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
 }
 
 async function serverFor({ tls, timing }: Settings): Promise<Server> {
-  const options = { headersTimeout: timing.handshakeTimeoutMs };
+  const options = {
+    headersTimeout: timing.handshakeTimeoutMs,
+    connectionsCheckingInterval: timing.handshakeTimeoutMs,
+  };
   if (!tls) return createServer(options);
   const https = await import("node:https");
   try {

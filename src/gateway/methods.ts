@@ -1,7 +1,6 @@
-import { isMethod, PARAMS } from "../protocol/params.ts";
+import { isMethod, PARAMS, parseParams } from "../protocol/params.ts";
 import { CoxswainError } from "../protocol/refusal.ts";
 import { type Context, OPENCLAW_METHODS, SHARED_METHODS } from "./openclaw/methods.ts";
-import { validate } from "./requests.ts";
 
 export const METHODS = [
   ...Object.keys(PARAMS),
@@ -16,5 +15,5 @@ export function callMethod(method: string, params: unknown, context: Context): u
   if (handler) return handler(params, context);
   // OpenClaw's clients know a missing feature by these very words.
   if (!isMethod(method)) throw new CoxswainError("invalid", `unknown method: ${method}`);
-  return context.connection.call(method, validate(PARAMS[method], params, method));
+  return context.connection.call(method, parseParams(method, params));
 }

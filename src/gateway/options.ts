@@ -41,6 +41,8 @@ export interface GatewayOptions {
   webRoot?: string;
   version: string;
   log?: Log;
+  /** The configured models, as `provider/model`, for the picker in OpenClaw's terminal UI. */
+  models?: () => string[];
   /** Whether this node should be sent work, for `/readyz`. */
   ready?: () => boolean | Promise<boolean>;
   /** Prometheus text, for `/metrics`. */

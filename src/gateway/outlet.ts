@@ -5,53 +5,60 @@ import type { Writable } from "node:stream";
  * dropped once too much is buffered for it.
  */
 export class Outlet {
-  private readonly stream: Writable;
-  private readonly maxBufferedBytes: number;
-  private readonly drop: () => void;
+  readonly #stream: Writable;
+  readonly #maxBufferedBytes: number;
+  readonly #drop: () => void;
   /** The largest message since the buffer was empty. It is not counted, as one reply may exceed the limit. */
-  private largest = 0;
-  private corked = false;
+  #largest = 0;
+  #corked = false;
+  #draining: Promise<void> | undefined;
 
   constructor(stream: Writable, maxBufferedBytes: number, drop: () => void) {
-    this.stream = stream;
-    this.maxBufferedBytes = maxBufferedBytes;
-    this.drop = drop;
+    this.#stream = stream;
+    this.#maxBufferedBytes = maxBufferedBytes;
+    this.#drop = drop;
   }
 
   /** Whether a message of this size may be written now. */
   admit(bytes: number): boolean {
-    const { stream } = this;
+    const stream = this.#stream;
     if (stream.destroyed || stream.writableEnded) return false;
     const buffered = stream.writableLength;
-    this.largest = buffered === 0 ? bytes : Math.max(this.largest, bytes);
-    if (buffered + bytes - this.largest > this.maxBufferedBytes) {
-      this.drop();
+    this.#largest = buffered === 0 ? bytes : Math.max(this.#largest, bytes);
+    if (buffered + bytes - this.#largest > this.#maxBufferedBytes) {
+      this.#drop();
       return false;
     }
-    if (!this.corked) this.cork();
+    if (!this.#corked) this.#cork();
     return true;
   }
 
+  /** Whether what can wait should wait, to leave the rest of the buffer to events. */
+  get isBehind(): boolean {
+    return this.#stream.writableNeedDrain && this.#stream.writableLength > this.#maxBufferedBytes / 4;
+  }
+
   /** Resolves when the client has caught up, or gone. */
-  async drained(): Promise<void> {
-    const { stream } = this;
-    if (!stream.writableNeedDrain) return;
-    await new Promise<void>((resolve) => {
+  drained(): Promise<void> {
+    const stream = this.#stream;
+    this.#draining ??= new Promise((resolve) => {
       const done = (): void => {
         stream.off("drain", done).off("close", done);
+        this.#draining = undefined;
         resolve();
       };
       stream.on("drain", done).on("close", done);
     });
+    return this.#draining;
   }
 
   /** What one commit causes leaves in one system call. */
-  private cork(): void {
-    this.corked = true;
-    this.stream.cork();
+  #cork(): void {
+    this.#corked = true;
+    this.#stream.cork();
     process.nextTick(() => {
-      this.corked = false;
-      this.stream.uncork();
+      this.#corked = false;
+      this.#stream.uncork();
     });
   }
 }

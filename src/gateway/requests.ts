@@ -2,6 +2,7 @@
 import * as z from "zod";
 import type { Log } from "../engine/ports/log.ts";
 import type { RequestFrame } from "../protocol/frames.ts";
+import { validate } from "../protocol/params.ts";
 import { CoxswainError, type Refusal } from "../protocol/refusal.ts";
 
 const MOST_DEPTH = 32;
@@ -15,7 +16,7 @@ const requestFrame = z.object({
 });
 
 export function readRequest(text: string): RequestFrame {
-  return validate(requestFrame, readJson(text), "frame");
+  return validate(requestFrame, readJson(text), "a frame");
 }
 
 /** The id of a frame that could not be read, so that its sender is not left waiting. */
@@ -57,18 +58,6 @@ function endOfString(text: string, from: number): number {
     if (backslashes % 2 === 0) return quote + 1;
   }
   return text.length;
-}
-
-export function validate<Schema extends z.ZodType>(
-  schema: Schema,
-  value: unknown,
-  what: string,
-): z.output<Schema> {
-  const result = schema.safeParse(value);
-  if (result.success) return result.data;
-  const [issue] = result.error.issues;
-  const where = issue?.path.length ? `${issue.path.join(".")}: ` : "";
-  throw new CoxswainError("invalid", `Bad ${what}: ${where}${issue?.message}.`);
 }
 
 /** What a client is told of an error. A fault's details go only to the log. */

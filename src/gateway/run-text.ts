@@ -10,41 +10,41 @@ const BETWEEN_REPLIES = "\n\n";
 export class RunText {
   /** The finished replies. */
   settled = "";
-  private streaming = "";
-  private attempt: number | undefined;
+  #streaming = "";
+  #attempt: number | undefined;
 
   get whole(): string {
-    return this.streaming === "" ? this.settled : this.settled + this.separator + this.streaming;
+    return this.#streaming === "" ? this.settled : this.settled + this.#separator + this.#streaming;
   }
 
-  private get separator(): string {
+  get #separator(): string {
     return this.settled === "" ? "" : BETWEEN_REPLIES;
   }
 
   stream(attempt: number, text: string): TextChange {
     // Text that no reply settled is from a request that failed, and this is the retry.
-    const retried = attempt !== this.attempt && this.streaming !== "";
-    this.attempt = attempt;
-    if (!retried) return this.extend(text);
-    this.streaming = text;
+    const retried = attempt !== this.#attempt && this.#streaming !== "";
+    this.#attempt = attempt;
+    if (!retried) return this.#extend(text);
+    this.#streaming = text;
     return { deltaText: this.whole, replace: true };
   }
 
   /** A reply takes the place of what was streamed. */
   settle(reply: string): TextChange {
     const text = reply.trim() === "" ? "" : reply;
-    const change = text.startsWith(this.streaming)
-      ? this.extend(text.slice(this.streaming.length))
+    const change = text.startsWith(this.#streaming)
+      ? this.#extend(text.slice(this.#streaming.length))
       : undefined;
-    this.streaming = text;
+    this.#streaming = text;
     this.settled = this.whole;
-    this.streaming = "";
+    this.#streaming = "";
     return change ?? { deltaText: this.settled, replace: true };
   }
 
-  private extend(text: string): TextChange {
-    const deltaText = this.streaming === "" && text !== "" ? this.separator + text : text;
-    this.streaming += text;
+  #extend(text: string): TextChange {
+    const deltaText = this.#streaming === "" && text !== "" ? this.#separator + text : text;
+    this.#streaming += text;
     return { deltaText };
   }
 }

@@ -1,9 +1,8 @@
 import * as z from "zod";
 import type { Connection } from "../protocol/api.ts";
-import { PARAMS } from "../protocol/params.ts";
+import { PARAMS, validate } from "../protocol/params.ts";
 import { CoxswainError } from "../protocol/refusal.ts";
 import { encodeWatched } from "./encode.ts";
-import { validate } from "./requests.ts";
 
 const MOST_WATCHES = 10_000;
 
@@ -19,34 +18,35 @@ const unwatchParams = z.union([
 
 /** The sessions that one socket follows. A watch is named by its `watchId`, or else by its session's key. */
 export class Watches {
-  private readonly connection: Connection;
-  private readonly send: (frame: Buffer) => void;
-  private readonly active = new Map<string, { stop?: () => void }>();
+  readonly #connection: Connection;
+  readonly #send: (frame: Buffer) => void;
+  readonly #active = new Map<string, { stop?: () => void }>();
 
   constructor(connection: Connection, send: (frame: Buffer) => void) {
-    this.connection = connection;
-    this.send = send;
+    this.#connection = connection;
+    this.#send = send;
   }
 
   /** The watch is registered at once, so that an unwatch behind it finds it, and starts in its `turn`. */
   async add(params: unknown, turn?: Promise<void>): Promise<{ watchId: string }> {
     const { sessionKey, since, watchId = sessionKey } = validate(watchParams, params, "sessions.watch");
-    this.end(watchId);
-    if (this.active.size >= MOST_WATCHES) {
+    this.#end(watchId);
+    if (this.#active.size >= MOST_WATCHES) {
       throw new CoxswainError("limit", `A connection has at most ${MOST_WATCHES} watches. End some first.`);
     }
     const watch: { stop?: () => void } = {};
-    const wanted = (): boolean => this.active.get(watchId) === watch;
-    this.active.set(watchId, watch);
+    const wanted = (): boolean => this.#active.get(watchId) === watch;
+    this.#active.set(watchId, watch);
     try {
       await turn;
-      watch.stop = await this.connection.watch(
+      if (!wanted()) return { watchId };
+      watch.stop = await this.#connection.watch(
         sessionKey,
-        (event) => wanted() && this.send(encodeWatched(watchId, event)),
+        (event) => wanted() && this.#send(encodeWatched(watchId, event)),
         since,
       );
     } catch (error) {
-      if (wanted()) this.active.delete(watchId);
+      if (wanted()) this.#active.delete(watchId);
       throw error;
     }
     if (!wanted()) watch.stop();
@@ -55,16 +55,16 @@ export class Watches {
 
   remove(params: unknown): { watchId: string } {
     const { watchId } = validate(unwatchParams, params, "sessions.unwatch");
-    this.end(watchId);
+    this.#end(watchId);
     return { watchId };
   }
 
   close(): void {
-    for (const watchId of this.active.keys()) this.end(watchId);
+    for (const watchId of this.#active.keys()) this.#end(watchId);
   }
 
-  private end(watchId: string): void {
-    this.active.get(watchId)?.stop?.();
-    this.active.delete(watchId);
+  #end(watchId: string): void {
+    this.#active.get(watchId)?.stop?.();
+    this.#active.delete(watchId);
   }
 }

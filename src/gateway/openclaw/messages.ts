@@ -68,15 +68,18 @@ function contentOf(part: Part): object[] {
   ];
 }
 
+export function splitModel(name: string | undefined): { modelProvider?: string; model?: string } {
+  const [modelProvider, ...model] = name?.split("/") ?? [];
+  return { modelProvider, model: model.join("/") || undefined };
+}
+
 export function sessionRow({ sessionKey, status }: SessionSummary): object {
-  const [modelProvider, ...model] = status.model?.split("/") ?? [];
   return {
     key: sessionKey,
     kind: "direct",
     label: status.label,
     updatedAt: status.updatedAt,
-    modelProvider,
-    model: model.join("/") || undefined,
+    ...splitModel(status.model),
     inputTokens: status.usage.input,
     outputTokens: status.usage.output,
     totalTokens: status.context.tokens,

@@ -1,26 +1,29 @@
 /** The methods of OpenClaw's that its clients call, answered from ours. */
 import * as z from "zod";
+import { type Caller, requireAccess } from "../../engine/access.ts";
 import type { Connection, Results } from "../../protocol/api.ts";
 import { COMMANDS } from "../../protocol/commands.ts";
-import { PARAMS } from "../../protocol/params.ts";
-import { isOpen, type Receipt } from "../../protocol/receipt.ts";
+import { PARAMS, parseParams, validate } from "../../protocol/params.ts";
+import { isOpen } from "../../protocol/receipt.ts";
 import { CoxswainError } from "../../protocol/refusal.ts";
 import type { ChatFeed } from "../chat-feed.ts";
-import { validate } from "../requests.ts";
-import { approvalRequest, messagesOf, sessionRow, userSays } from "./messages.ts";
+import type { Settings } from "../options.ts";
+import { chatHistory } from "./history.ts";
+import { sessionRow, splitModel } from "./messages.ts";
 
 export interface Context {
+  caller: Caller;
   connection: Connection;
   feed: ChatFeed;
+  settings: Settings;
   /** The client asked for our own events and answers. */
   native: boolean;
 }
 
 type Handler = (params: unknown, context: Context) => unknown;
 
-const MOST_PENDING_SHOWN = 20;
-
 const keyed = z.object({ key: PARAMS["sessions.status"].shape.sessionKey });
+const sendParams = PARAMS["chat.send"].extend({ suppressCommandInterpretation: z.boolean().optional() });
 const patchParams = keyed.extend({ model: z.string().regex(/^\S+$/).optional() });
 
 export const OPENCLAW_METHODS = new Map<string, Handler>([
@@ -35,7 +38,9 @@ export const OPENCLAW_METHODS = new Map<string, Handler>([
   ["question.list", () => ({ questions: [] })],
   ["plugin.approval.list", () => []],
   ["commands.list", listCommands],
-  ["chat.history", history],
+  ["status", status],
+  ["models.list", listModels],
+  ["chat.history", (params, { connection, feed }) => chatHistory(params, connection, feed)],
   ["sessions.describe", describe],
   ["sessions.create", create],
   ["sessions.reset", reset],
@@ -50,7 +55,9 @@ export const SHARED_METHODS = new Map<string, Handler>([
 ]);
 
 async function send(params: unknown, { connection }: Context): Promise<object> {
-  const sent = await connection.call("chat.send", validate(PARAMS["chat.send"], params, "chat.send"));
+  const given = validate(sendParams, params, "chat.send");
+  const literal = given.literal ?? given.suppressCommandInterpretation;
+  const sent = await connection.call("chat.send", { ...given, literal });
   return { runId: sent.receipt.id, status: statusOf(sent), ...sent };
 }
 
@@ -60,10 +67,7 @@ function statusOf({ receipt, duplicate }: Results["chat.send"]): string {
 }
 
 async function listSessions(params: unknown, { connection }: Context): Promise<object> {
-  const page = await connection.call(
-    "sessions.list",
-    validate(PARAMS["sessions.list"], params, "sessions.list"),
-  );
+  const page = await connection.call("sessions.list", parseParams("sessions.list", params));
   const sessions = page.sessions.map((summary) => ({
     ...sessionRow(summary),
     sessionKey: summary.sessionKey,
@@ -73,8 +77,27 @@ async function listSessions(params: unknown, { connection }: Context): Promise<o
 
 async function remove(params: unknown, { connection }: Context): Promise<object> {
   const sessionKey = keyed.safeParse(params).data?.key;
-  const target = validate(PARAMS["sessions.delete"], sessionKey ? { sessionKey } : params, "sessions.delete");
+  const target = parseParams("sessions.delete", sessionKey ? { sessionKey } : params);
   return { ok: true, ...(await connection.call("sessions.delete", target)) };
+}
+
+async function status(_: unknown, { connection, settings }: Context): Promise<object> {
+  let count = 0;
+  let after: string | undefined;
+  do {
+    const page = await connection.call("sessions.list", { after, limit: 1000 });
+    count += page.sessions.length;
+    after = page.next;
+  } while (after);
+  return { runtimeVersion: settings.version, sessions: { count } };
+}
+
+function listModels(_: unknown, { caller, settings }: Context): object {
+  requireAccess(caller, "read");
+  const models = (settings.models?.() ?? []).map(splitModel);
+  return {
+    models: models.map(({ modelProvider, model }) => ({ provider: modelProvider, id: model, name: model })),
+  };
 }
 
 function listCommands(): object {
@@ -87,37 +110,6 @@ function listCommands(): object {
     acceptsArgs: usage.includes(" "),
   }));
   return { commands };
-}
-
-async function history(params: unknown, { connection, feed }: Context): Promise<object> {
-  const page = validate(PARAMS["sessions.history"], params, "chat.history");
-  const { sessionKey } = page;
-  const { entries, hasMore } = await connection.call("sessions.history", page);
-  const summary = await connection.call("sessions.status", { sessionKey });
-  const { run, approvals, waiting } = summary.status;
-  const pending = waiting === 0 ? [] : await waitingInputs(connection, sessionKey);
-  const items = pending.slice(0, MOST_PENDING_SHOWN).map((receipt) => {
-    const { id, acceptedAt } = receipt;
-    return { id, runId: id, acceptedAt, state: "queued", message: userSays(receipt) };
-  });
-  return {
-    sessionKey,
-    sessionInfo: sessionRow(summary),
-    messages: [...entries.flatMap(messagesOf), ...approvals.map(approvalRequest)],
-    hasMore,
-    pendingInputs: { items, total: waiting },
-    inFlightRun: run && { runId: run.id, text: feed.streaming(sessionKey) },
-  };
-}
-
-/** A watch's snapshot has every open input, however long the session is. */
-async function waitingInputs(connection: Connection, sessionKey: string): Promise<Receipt[]> {
-  let receipts: Receipt[] | undefined;
-  const stop = await connection.watch(sessionKey, (event) => {
-    if (event.type === "update") receipts ??= event.receipts;
-  });
-  stop();
-  return (receipts ?? []).filter(({ state }) => state === "waiting").sort((a, b) => a.rank - b.rank);
 }
 
 async function describe(params: unknown, { connection }: Context): Promise<object> {

@@ -6,57 +6,57 @@ import { approvalRequest, gatewaySays, messagesOf } from "./messages.ts";
 
 /** What OpenClaw's terminal UI needs beyond a run's text. No other client gets these events. */
 export class TuiEvents {
-  private readonly audience: Audience;
+  readonly #audience: Audience;
   /** The approvals already shown, for the sessions that are waiting for some. */
-  private readonly shown = new Map<string, string[]>();
+  readonly #shown = new Map<string, string[]>();
 
   constructor(audience: Audience) {
-    this.audience = audience;
+    this.#audience = audience;
   }
 
   updated(update: Update): void {
     const { sessionKey, status } = update;
-    const shown = this.shown.get(sessionKey) ?? [];
-    if (status.approvals.length === 0) this.shown.delete(sessionKey);
-    else
-      this.shown.set(
-        sessionKey,
-        status.approvals.map(({ id }) => id),
-      );
-    if (!this.audience.has("openclaw-tui")) return;
+    const shown = this.#shown.get(sessionKey) ?? [];
+    const asked = status.approvals.map(({ id }) => id);
+    if (asked.length === 0) this.#shown.delete(sessionKey);
+    else this.#shown.set(sessionKey, asked);
+    if (!this.#audience.has("openclaw-tui")) return;
 
-    this.acknowledge(update);
-    this.showEntries(update);
+    this.#acknowledge(update);
+    this.#showEntries(update);
     for (const approval of status.approvals) {
       if (!shown.includes(approval.id))
-        this.say(sessionKey, `approval:${approval.id}`, approvalRequest(approval));
+        this.#say(sessionKey, `approval:${approval.id}`, approvalRequest(approval));
     }
+  }
+
+  /** An empty delta. It warns of a run that has been silent for 30 s, as in a long command. */
+  reassure(sessionKey: string, runId: string): void {
+    this.#audience.tell("openclaw-tui", "chat", { runId, sessionKey, seq: 0, state: "delta", deltaText: "" });
   }
 
   /**
-   * It refuses to send a message until it has had an event for the last one. Without this empty delta,
-   * nobody could steer a run that began with a tool call, or send anything behind a waiting input.
+   * It refuses to send a message until it has had an event for the last one. Without this, nobody
+   * could steer a run that began with a tool call, or send anything behind a waiting input.
    */
-  private acknowledge({ sessionKey, receipts }: Update): void {
+  #acknowledge({ sessionKey, receipts }: Update): void {
     for (const receipt of receipts) {
       const joined = receipt.state === "delivered" && receipt.runId !== receipt.id;
-      if (receipt.kind !== "message" || !isOpen(receipt) || joined) continue;
-      const event = { runId: receipt.id, sessionKey, seq: 0, state: "delta", deltaText: "" } as const;
-      this.audience.tell("openclaw-tui", "chat", event);
+      if (receipt.kind === "message" && isOpen(receipt) && !joined) this.reassure(sessionKey, receipt.id);
     }
   }
 
-  private showEntries({ sessionKey, entries }: Update): void {
+  #showEntries({ sessionKey, entries }: Update): void {
     for (const entry of entries) {
-      if (entry.type === "notice") this.say(sessionKey, `notice:${entry.seq}`, gatewaySays(entry.text));
+      if (entry.type === "notice") this.#say(sessionKey, `notice:${entry.seq}`, gatewaySays(entry.text));
       if (entry.type !== "input") continue;
       for (const message of messagesOf(entry)) {
-        this.audience.tell("openclaw-tui", "session.message", { sessionKey, message });
+        this.#audience.tell("openclaw-tui", "session.message", { sessionKey, message });
       }
     }
   }
 
-  private say(sessionKey: string, runId: string, message: ChatMessage): void {
-    this.audience.tell("openclaw-tui", "chat", { runId, sessionKey, seq: 1, state: "final", message });
+  #say(sessionKey: string, runId: string, message: ChatMessage): void {
+    this.#audience.tell("openclaw-tui", "chat", { runId, sessionKey, seq: 1, state: "final", message });
   }
 }

@@ -1,0 +1,58 @@
+/** `chat.history`: a session as OpenClaw's clients load it. */
+import * as z from "zod";
+import type { Connection } from "../../protocol/api.ts";
+import { PARAMS, validate } from "../../protocol/params.ts";
+import type { Receipt } from "../../protocol/receipt.ts";
+import type { ChatFeed } from "../chat-feed.ts";
+import { approvalRequest, messagesOf, sessionRow, userSays } from "./messages.ts";
+
+const MOST_PENDING_SHOWN = 20;
+
+/** `offset` counts entries back from the latest, and comes from an earlier page's `nextOffset`. */
+const historyParams = PARAMS["sessions.history"]
+  .pick({ sessionKey: true, limit: true })
+  .extend({ offset: z.int().min(0).default(0) });
+
+export async function chatHistory(params: unknown, connection: Connection, feed: ChatFeed): Promise<object> {
+  const { sessionKey, limit, offset } = validate(historyParams, params, "chat.history");
+  const summary = await connection.call("sessions.status", { sessionKey });
+  const { run, approvals, waiting, lastSeq } = summary.status;
+  const inFlightRun = run && { runId: run.id, text: feed.streaming(sessionKey) };
+
+  // Not every entry is a message, so one page may fall short.
+  const messages: object[] = [];
+  let before = lastSeq + 1 - offset;
+  while (messages.length < limit && before > 1) {
+    const page = { sessionKey, before, limit: limit - messages.length };
+    const { entries } = await connection.call("sessions.history", page);
+    messages.unshift(...entries.flatMap(messagesOf));
+    before = entries[0]?.seq ?? 1;
+  }
+  if (offset === 0) messages.push(...approvals.map(approvalRequest));
+
+  const pending = waiting === 0 ? [] : await waitingInputs(connection, sessionKey);
+  return {
+    sessionKey,
+    sessionInfo: sessionRow(summary),
+    messages,
+    hasMore: before > 1,
+    nextOffset: before > 1 ? lastSeq + 1 - before : undefined,
+    pendingInputs: { items: pending.slice(0, MOST_PENDING_SHOWN).map(pendingItem), total: waiting },
+    inFlightRun,
+  };
+}
+
+function pendingItem(receipt: Receipt): object {
+  const { id, acceptedAt } = receipt;
+  return { id, runId: id, acceptedAt, state: "queued", message: userSays(receipt) };
+}
+
+/** A watch's snapshot has every open input, however long the session is. */
+async function waitingInputs(connection: Connection, sessionKey: string): Promise<Receipt[]> {
+  let receipts: Receipt[] | undefined;
+  const stop = await connection.watch(sessionKey, (event) => {
+    if (event.type === "update") receipts ??= event.receipts;
+  });
+  stop();
+  return (receipts ?? []).filter(({ state }) => state === "waiting").sort((a, b) => a.rank - b.rank);
+}
