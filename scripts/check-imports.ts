@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { posix } from "node:path";
 
-const ADAPTERS = ["store", "runtime", "tools", "gateway", "channels", "editor"];
+const ADAPTERS = ["store", "runtime", "tools", "gateway", "channels", "editor", "ops"];
 const BELOW_ADAPTERS = ["protocol", "core", "engine"];
 const BELOW_APP = [...BELOW_ADAPTERS, ...ADAPTERS, "client"];
 
@@ -12,6 +12,9 @@ const MAY_IMPORT: Record<string, string[]> = {
   core: ["protocol"],
   engine: ["protocol", "core"],
   ...Object.fromEntries(ADAPTERS.map((adapter) => [adapter, BELOW_ADAPTERS])),
+  // A harness is a program with tool calls of its own, started and redacted as ours are.
+  runtime: [...BELOW_ADAPTERS, "tools"],
+  editor: [...BELOW_ADAPTERS, "client"],
   client: ["protocol"],
   tui: ["protocol", "client"],
   web: ["protocol", "client"],

@@ -1,8 +1,11 @@
 /** The only place that picks concrete parts: which store, runtime and tools, and what listens. */
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { openChannels, TOKEN_VARIABLES } from "./app/channels.ts";
 import { Closers } from "./app/closing.ts";
+import { openStorage, operate, type Storage } from "./app/cluster.ts";
 import type { LoadedConfig } from "./app/config/load.ts";
+import { openHarnesses } from "./app/harness.ts";
 import { openLog } from "./app/log.ts";
 import { databaseFile, defaultConfigFile, gatewayFolder, workspacesFolder } from "./app/paths.ts";
 import { newToken, savedToken, secretsIn } from "./app/secrets.ts";
@@ -19,10 +22,8 @@ import { VERSION } from "./app/version.ts";
 import type { EngineOptions } from "./engine/options.ts";
 import { SYSTEM_CLOCK } from "./engine/ports/clock.ts";
 import type { Log } from "./engine/ports/log.ts";
-import type { Store } from "./engine/ports/store.ts";
 import { createService, type Service } from "./engine/service.ts";
 import type { Gateway } from "./gateway/index.ts";
-import { CoxswainError } from "./protocol/refusal.ts";
 import {
   type BuiltinRuntime,
   createRuntime,
@@ -53,32 +54,25 @@ export function openModels({ config, env }: LoadedConfig, chosen?: string, extra
   return found.ok ? { runtime, model: found.model } : { runtime, model, problem: found.message };
 }
 
-export interface EngineParts extends Omit<EngineOptions, "store" | "tools" | "clock"> {
+export interface EngineParts extends Omit<EngineOptions, "store" | "cluster" | "tools" | "clock"> {
   /** A SQLite file or `:memory:`, and the shared database that takes its place if there is one. */
-  store: { file: string; url?: string };
+  store: { file: string; url?: string; leaseMs?: number };
   tools: ToolsOptions;
 }
 
-/** An engine that has not been started. */
-export async function openEngine(
-  parts: EngineParts,
-  closers: Closers,
-): Promise<{ service: Service; store: Store }> {
-  const store = await openStore(parts.store);
-  closers.add(() => store.close());
-  const tools = createTools({ ...parts.tools, limits: parts.policy.limits, notes: store, log: parts.log });
-  closers.add(() => tools.close());
-  const service = createService({ ...parts, store, tools, clock: SYSTEM_CLOCK });
-  closers.add(() => service.close());
-  return { service, store };
+export interface Engine extends Storage {
+  service: Service;
 }
 
-function openStore({ file, url }: EngineParts["store"]): Promise<Store> {
-  if (url === undefined) return openSqliteStore(file);
-  throw new CoxswainError(
-    "invalid",
-    "This build stores sessions in SQLite only. Remove store.url from the config.",
-  );
+/** An engine that has not been started. */
+export async function openEngine(parts: EngineParts, closers: Closers): Promise<Engine> {
+  const { policy, log } = parts;
+  const storage = await openStorage(parts.store, policy.workspace, log, closers);
+  const tools = createTools({ ...parts.tools, limits: policy.limits, notes: storage.store, log });
+  closers.add(() => tools.close());
+  const service = createService({ ...parts, ...storage, tools, clock: SYSTEM_CLOCK });
+  closers.add(() => service.close());
+  return { ...storage, service };
 }
 
 export async function listen(
@@ -132,15 +126,25 @@ export function startApp(claim: Claim, options: AppOptions): Promise<App> {
         ? newToken()
         : (options.token ?? config.gateway.auth.token ?? savedToken(claim.folder));
     const parts = partsOf(options.dataFolder ?? claim.folder, options, [token], closers);
-    const { service } = await openEngine(parts, closers);
+    const engine = await openEngine(parts, closers);
+    const { service, store, cluster } = engine;
+    const { log } = parts;
 
-    const open = (listener: Listener): Promise<Gateway> => listen(service, listener, parts.log, closers);
-    const served = role === "gateway" ? await open(publicListener(config, token, options.port)) : undefined;
+    const open = (listener: Listener): Promise<Gateway> => listen(service, listener, log, closers);
+    const served =
+      role === "gateway"
+        ? await open({
+            ...publicListener(config, token, options.port),
+            ...operate(engine, config.store, log, closers),
+          })
+        : undefined;
     // A certificate is for the gateway's public name, so other processes here could not verify it.
     const local = served && !config.gateway.tls ? served : await open(privateListener(config, token));
 
     // Only now, so that a port in use ends the start before any run has resumed.
     await service.start();
+    if (served)
+      closers.add(await openChannels(loaded, { service, store, log, hold: cluster?.hold.bind(cluster) }));
     const owner = { role, pid: process.pid, url: local.url, token, sessionKey };
     claim.announce(owner);
     closers.add(claim.withdraw);
@@ -173,7 +177,9 @@ export async function checkDatabase(stateFolder: string): Promise<void> {
 function partsOf(folder: string, options: AppOptions, tokens: string[], closers: Closers): EngineParts {
   const { role, loaded, models, workspace } = options;
   const { config, env } = loaded;
-  const keys = [...KEY_VARIABLES, "COXSWAIN_GATEWAY_TOKEN"].flatMap((name) => env[name]?.trim() || []);
+  const keys = [...KEY_VARIABLES, ...TOKEN_VARIABLES, "COXSWAIN_GATEWAY_TOKEN"].flatMap(
+    (name) => env[name]?.trim() || [],
+  );
   const secrets = [...tokens, ...keys, ...secretsIn(config)];
 
   // A chat has the terminal to itself, so its log goes to a file.
@@ -181,13 +187,19 @@ function partsOf(folder: string, options: AppOptions, tokens: string[], closers:
   const log = openLog({ ...config.logging, file: logFile }, secrets);
   closers.add(log.flush);
 
+  const url = role === "gateway" ? config.store.url : undefined;
+  const { harnesses, forSubagents } = openHarnesses(loaded, secrets, url !== undefined);
+  closers.add(() => harnesses.close());
+
   const { maxConcurrent, subagents } = config.agents.defaults;
   return {
-    store: { file: databaseFile(folder), url: role === "gateway" ? config.store.url : undefined },
+    store: { file: databaseFile(folder), url, leaseMs: config.store.leaseMs },
     runtime: models.runtime,
+    harnesses,
     tools: {
       ...chosenTools(config),
       exec: config.tools.exec,
+      harnesses: forSubagents,
       stateDir: folder,
       privatePaths: [gatewayFolder(), workspacesFolder(), config.gateway.tls?.keyPath ?? []].flat(),
       guardedPaths: [loaded.file, defaultConfigFile()],

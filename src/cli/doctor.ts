@@ -2,9 +2,10 @@
 import { once } from "node:events";
 import { existsSync, statSync } from "node:fs";
 import { createServer } from "node:net";
-import { delimiter, resolve } from "node:path";
+import { channelNames, checkChannel } from "../app/channels.ts";
 import { type LoadedConfig, loadConfig } from "../app/config/load.ts";
 import { describeFault } from "../app/faults.ts";
+import { surveyHarnesses } from "../app/harness.ts";
 import { checkModel } from "../app/model-check.ts";
 import { databaseFile } from "../app/paths.ts";
 import { secretsIn } from "../app/secrets.ts";
@@ -13,6 +14,7 @@ import { describeOwner } from "../app/state-folder.ts";
 import { VERSION } from "../app/version.ts";
 import { checkDatabase, openModels } from "../app.ts";
 import { messageOf } from "../protocol/refusal.ts";
+import { findProgram } from "../runtime/acp/catalog.ts";
 import { HOW_TO_SET_A_MODEL } from "./embedded.ts";
 import type { Flags } from "./flags.ts";
 import { print } from "./output.ts";
@@ -34,14 +36,18 @@ export async function doctor(flags: Flags): Promise<void> {
 }
 
 async function checkSettings(loaded: LoadedConfig, flags: Flags): Promise<void> {
-  const { agents, mcp, acp } = loaded.config;
+  const { agents, mcp } = loaded.config;
   await check("Model", () => model(loaded, flags));
   await check("Workspace", () => ["ok", existingWorkspace(agents.defaults.workspace ?? process.cwd())]);
   for (const [name, { enabled, command }] of Object.entries(mcp.servers)) {
     if (enabled && command) await check("MCP", () => program(command, `mcp.servers.${name}`));
   }
-  for (const [name, { command }] of Object.entries(acp.agents)) {
-    await check("Harness", () => program(command, `acp.agents.${name}`));
+  for (const name of channelNames(loaded.config)) {
+    await check("Channel", () => checkChannel(name, loaded, flags.offline));
+  }
+  for (const { name, isInstalled, isConfigured, text } of surveyHarnesses(loaded)) {
+    if (isInstalled || isConfigured)
+      await check("Harness", () => [isInstalled ? "ok" : "FAIL", `${name}: ${text}`]);
   }
 }
 
@@ -68,11 +74,7 @@ async function model(loaded: LoadedConfig, flags: Flags): Promise<Finding> {
 }
 
 function program(command: string, key: string): Finding {
-  const folders = /[\\/]/.test(command) ? ["."] : (process.env.PATH ?? "").split(delimiter);
-  const endings = ["", ...(process.env.PATHEXT?.split(delimiter) ?? [])];
-  const found = folders
-    .flatMap((folder) => endings.map((ending) => resolve(folder, command + ending)))
-    .find(existsSync);
+  const found = findProgram(command, process.env);
   return found
     ? ["ok", `${key}: ${found}`]
     : ["FAIL", `${command} was not found. Install it, or correct ${key}.command.`];

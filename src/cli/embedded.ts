@@ -20,7 +20,8 @@ export interface LocalSetup {
 
 export async function readLocalSetup(flags: Flags): Promise<LocalSetup> {
   const loaded = await loadConfig(flags.config);
-  const models = openModels(loaded, flags.model);
+  // With a harness, `--model` names one of the harness's own.
+  const models = openModels(loaded, flags.acp === undefined ? flags.model : undefined);
   const hasModel = models.model !== undefined && models.problem === undefined;
   // A harness brings its own model, and so does a chat that is already running here.
   const isUsable = hasModel || flags.acp !== undefined || (await findOwner(localFolder(flags))) !== undefined;

@@ -1,8 +1,9 @@
 import { once } from "node:events";
-import { loadConfig } from "../app/config/load.ts";
+import { channelNames } from "../app/channels.ts";
+import { type LoadedConfig, loadConfig } from "../app/config/load.ts";
 import { gatewayFolder, resolvePath } from "../app/paths.ts";
 import { claimOrFindOwner, describeOwner, isClaim } from "../app/state-folder.ts";
-import { openModels, startApp } from "../app.ts";
+import { type App, type Models, openModels, startApp } from "../app.ts";
 import { CoxswainError } from "../protocol/refusal.ts";
 import { HOW_TO_SET_A_MODEL } from "./embedded.ts";
 import { type Flags, givenToken } from "./flags.ts";
@@ -24,32 +25,54 @@ export async function gateway(flags: Flags): Promise<void> {
   }
 
   const quit = quitSignal();
-  const { bind, tls } = loaded.config.gateway;
   const workspace = loaded.config.agents.defaults.workspace ?? process.cwd();
   const token = givenToken(flags);
   const app = await startApp(claim, { role: "gateway", loaded, models, workspace, port: flags.port, token });
 
-  // Output that is not a terminal is usually a log, where no token belongs.
-  const web = process.stdout.isTTY
-    ? webLink(app.url, app.owner.token)
-    : `${webLink(app.url)} (\`coxswain web${flags.stateDir === undefined ? "" : " --state-dir …"}\` prints it with the token)`;
-  print(
-    [
-      `Coxswain is listening on ${app.url}`,
-      `  Web UI     ${web}`,
-      `  Model      ${models.model ?? "none"}`,
-      `  Workspace  ${workspace}`,
-      `  State      ${folder}`,
-    ].join("\n"),
-  );
-  // It can still serve harnesses, and sessions that choose another model.
-  if (models.problem || models.model === undefined) remark(models.problem ?? HOW_TO_SET_A_MODEL);
-  if (!tls && !/^(loopback$|127\.|::1$)/.test(bind)) {
-    remark(
-      `gateway.bind is ${bind} without gateway.tls, so tokens and messages cross the network unencrypted.`,
-    );
-  }
+  print(bannerOf(app, { loaded, models, workspace, folder }, flags));
+  for (const warning of warningsOf(loaded, models)) remark(warning);
 
   if (!quit.aborted) await once(quit, "abort");
   await app.close();
+}
+
+function bannerOf(
+  { url, owner }: App,
+  {
+    loaded,
+    models,
+    workspace,
+    folder,
+  }: { loaded: LoadedConfig; models: Models; workspace: string; folder: string },
+  flags: Flags,
+): string {
+  const command = `coxswain web${flags.stateDir === undefined ? "" : " --state-dir …"}`;
+  const facts = {
+    // Output that is not a terminal is usually a log, where no token belongs.
+    "Web UI": process.stdout.isTTY
+      ? webLink(url, owner.token)
+      : `${webLink(url)} (\`${command}\` prints it with the token)`,
+    Model: models.model ?? "none",
+    Channels: channelNames(loaded.config).join(", "),
+    Workspace: workspace,
+    Sessions: loaded.config.store.url && "in PostgreSQL",
+    State: folder,
+  };
+  const lines = Object.entries(facts).flatMap(([name, value]) =>
+    value ? `  ${name.padEnd(10)} ${value}` : [],
+  );
+  return [`Coxswain is listening on ${url}`, ...lines].join("\n");
+}
+
+function warningsOf({ config }: LoadedConfig, { model, problem }: Models): string[] {
+  const { bind, tls } = config.gateway;
+  const warnings: string[] = [];
+  // Without a model it can still serve harnesses, and sessions that choose another.
+  if (problem || model === undefined) warnings.push(problem ?? HOW_TO_SET_A_MODEL);
+  if (!tls && !/^(loopback$|127\.|::1$)/.test(bind)) {
+    warnings.push(
+      `gateway.bind is ${bind} without gateway.tls, so tokens and messages cross the network unencrypted.`,
+    );
+  }
+  return warnings;
 }

@@ -73,6 +73,11 @@ export function createProgram(): Command {
 
   addSessions(program);
 
+  add(program, "migrate", "Copy a stopped gateway's sessions into the PostgreSQL of store.url", [
+    "config",
+    "stateDir",
+  ]).action(async (flags) => (await import("./migrate.ts")).migrate(flags));
+
   add(program, "doctor", "Check the set-up", [...TARGET, "model", "offline"]).action(async (flags) =>
     (await import("./doctor.ts")).doctor(flags),
   );

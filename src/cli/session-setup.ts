@@ -1,14 +1,21 @@
 /** What `--model` and `--acp` do to a session. Both are commands that the person could have typed. */
 import type { Client, Session } from "../client/client.ts";
 import { CoxswainError } from "../protocol/refusal.ts";
+import type { SessionStatus } from "../protocol/status.ts";
 
 export async function useModel(session: Session, name: string | undefined): Promise<void> {
   if (name === undefined) return;
-  const isInUse = async (): Promise<boolean> =>
-    `/${(await session.status()).model}`.toLowerCase().endsWith(`/${name.toLowerCase()}`);
-  if (await isInUse()) return;
-  const reply = await (await session.send(`/model ${name}`)).answer();
-  if (!(await isInUse())) throw new CoxswainError("invalid", reply);
+  const before = await session.status();
+  if (usesModel(before, name)) return;
+  const reply = await (await session.send(`${before.harness ? "/acp model" : "/model"} ${name}`)).answer();
+  const after = await session.status();
+  // A harness also takes a model by its display name, and then reports its id.
+  const hasChanged = after.harness?.model !== before.harness?.model;
+  if (!hasChanged && !usesModel(after, name)) throw new CoxswainError("invalid", reply);
+}
+
+function usesModel({ model, harness }: SessionStatus, name: string): boolean {
+  return `/${harness?.model ?? model}`.toLowerCase().endsWith(`/${name.toLowerCase()}`);
 }
 
 export function harnessSessionKey(harness: string): string {
@@ -16,8 +23,10 @@ export function harnessSessionKey(harness: string): string {
 }
 
 export async function ensureHarness(client: Client, harness: string): Promise<void> {
-  const exists = async (): Promise<boolean> =>
-    (await client.session(harnessSessionKey(harness)).status()).harness !== undefined;
+  const exists = async (): Promise<boolean> => {
+    const status = await client.session(harnessSessionKey(harness)).status();
+    return status.harness !== undefined && !status.harness.closed;
+  };
   if (await exists()) return;
   const reply = await (await client.session().send(`/acp spawn ${harness}`)).answer();
   if (!(await exists())) throw new CoxswainError("invalid", reply);

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
-import { loadConfig } from "../app/config/load.ts";
+import { type LoadedConfig, loadConfig } from "../app/config/load.ts";
 import type { Reached } from "../app/local.ts";
-import { databaseFile, resolvePath } from "../app/paths.ts";
+import { databaseFile, resolvePath, workspaceFolder } from "../app/paths.ts";
 import { claimFolder, findOwner } from "../app/state-folder.ts";
 import { type Client, createClient } from "../client/client.ts";
 import { LOCAL_USER } from "../engine/access.ts";
@@ -76,6 +76,7 @@ export async function backup(file: string, flags: Flags): Promise<void> {
   if (!existsSync(dirname(to)))
     throw new CoxswainError("invalid", `There is no folder ${dirname(to)}. Create it first.`);
   const folder = await chosenFolder(flags);
+  refuseIfShared(await loadConfig(flags.config), folder, flags, "Back them up with pg_dump.");
   if (!folder)
     throw new CoxswainError("not-found", "There are no sessions to back up here. Name a --state-dir.");
 
@@ -96,6 +97,17 @@ async function chosenFolder(flags: Flags): Promise<string | undefined> {
   return folders.find((folder) => existsSync(databaseFile(folder)));
 }
 
+/** A gateway's own database is out of date once it uses PostgreSQL. A chat's never is. */
+function refuseIfShared(
+  { config }: LoadedConfig,
+  folder: string | undefined,
+  flags: Flags,
+  next: string,
+): void {
+  if (config.store.url === undefined || flags.local || folder === workspaceFolder(process.cwd())) return;
+  throw new CoxswainError("invalid", `The gateway's sessions are in PostgreSQL (store.url). ${next}`);
+}
+
 /** Undefined if there are no sessions anywhere. */
 async function using<T>(flags: Flags, work: (client: Client) => Promise<T>): Promise<T | undefined> {
   const reached = await reach(flags);
@@ -105,11 +117,12 @@ async function using<T>(flags: Flags, work: (client: Client) => Promise<T>): Pro
 async function reach(flags: Flags): Promise<Reached | undefined> {
   if (flags.url !== undefined) return reachIfRunning(flags);
   const folder = await chosenFolder(flags);
-  if (!folder) return undefined;
-
-  const running = await reachIfRunning({ ...flags, stateDir: folder });
+  const running = folder && (await reachIfRunning({ ...flags, stateDir: folder }));
   if (running) return running;
   const loaded = await loadConfig(flags.config);
+  refuseIfShared(loaded, folder, flags, "Start a gateway, or give --url.");
+  if (!folder) return undefined;
+
   const { openModels, openStored } = await import("../app.ts");
   const claim = await claimFolder(folder);
   if (!claim) return reach(flags);

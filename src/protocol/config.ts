@@ -75,6 +75,7 @@ const tools = section({
   exec: section({
     mode: word(["ask", "deny", "allowlist", "full"]).optional(),
     allow: texts.optional(),
+    passEnv: texts.optional(),
   }).prefault({}),
   profile: word(["full", "coding", "messaging", "minimal"]).default("full"),
   allow: texts.default([]),
@@ -100,9 +101,16 @@ const mcpServer = section({
 );
 
 const harness = section({
-  command: text,
-  args: z.array(z.string()).default([]),
+  command: text.optional(),
+  args: z.array(z.string()).optional(),
   env: variables.default({}),
+});
+
+const acp = section({
+  agents: z.record(text, harness).default({}),
+  startTimeoutMs: count(1).optional(),
+  stallTimeoutMs: count(1).optional(),
+  idleTimeoutMs: count(0).optional(),
 });
 
 /** The keys that every chat service has. */
@@ -121,6 +129,8 @@ const channels = section({
 
 const store = section({
   url: z.url({ protocol: /^postgres(ql)?$/, error: "must start with postgres://" }).optional(),
+  leaseMs: count(1000).optional(),
+  retentionDays: count(1).optional(),
 });
 
 const MAY_BE_ZERO = ["maxRetries", "maxSubagents", "maxSubagentDepth"];
@@ -144,7 +154,7 @@ export const CONFIG = section({
   messages: section({ queue: queue.prefault({}) }).prefault({}),
   tools: tools.prefault({}),
   mcp: section({ servers: z.record(text, mcpServer).default({}) }).prefault({}),
-  acp: section({ agents: z.record(text, harness).default({}) }).prefault({}),
+  acp: acp.prefault({}),
   channels: channels.prefault({}),
   store: store.prefault({}),
   limits: limits.prefault({}),

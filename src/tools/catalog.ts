@@ -20,7 +20,7 @@ export class Catalog {
 
   constructor(exec: Tool, files: Tool[], options: ToolsOptions) {
     const shell = [exec, processTool()];
-    const subagents = subagentTools(options.harnesses ?? []);
+    const subagents = subagentTools(options);
     const builtin = chosen([...shell, ...files, ...subagents], options.builtin ?? true);
     const custom = (options.custom ?? []).map(customTool);
     const twin = custom.find((tool, index) => custom.findIndex(({ name }) => name === tool.name) < index);

@@ -1,6 +1,7 @@
 /** Tools that act on a session's own jobs and sub-agents. They only name an action, which the core carries out. */
 import * as z from "zod";
 import type { Plan } from "../core/plan.ts";
+import type { ToolsOptions } from "./options.ts";
 import { type Tool, typedTool } from "./tool.ts";
 
 const text = z.string().refine((value) => value.trim() !== "", "must not be empty");
@@ -40,11 +41,11 @@ export function processTool(): Tool {
   });
 }
 
-export function subagentTools(harnesses: readonly string[]): Tool[] {
-  return [spawnTool(harnesses), sendTool(), yieldTool()];
+export function subagentTools(options: ToolsOptions): Tool[] {
+  return [spawnTool(options), sendTool(), yieldTool()];
 }
 
-function spawnTool(harnesses: readonly string[]): Tool {
+function spawnTool({ harnesses = [], exec }: ToolsOptions): Tool {
   const name = "sessions_spawn";
   const description =
     "Start a sub-agent on a self-contained task, in the background and in the same workspace. It sees " +
@@ -56,6 +57,8 @@ function spawnTool(harnesses: readonly string[]): Tool {
   const prepare = ({ task, label, harness }: { task: string; label?: string; harness?: string }): Plan => ({
     title: harness ? `${harness}: ${task}` : label || task,
     action: { kind: "spawn", task, ...(label && { label }), ...(harness && { harness }) },
+    // A harness runs commands by its own rules, which would get round `tools.exec.mode`.
+    needsApproval: harness !== undefined && exec?.mode !== "full",
   });
 
   if (harnesses.length === 0) return typedTool({ name, description, input, prepare });

@@ -49,7 +49,8 @@ const ABSENT: Record<string, string> = {
   acp: "enabled dispatch backend fallbacks defaultAgent allowedAgents stream runtime",
   logging: "maxFileBytes consoleLevel consoleStyle redactPatterns audit",
   channels: `defaults modelByChannel a2a buzz clickclack feishu googlechat imessage irc line matrix mattermost
-    msteams nextcloud-talk nostr qa-channel raft reef signal sms synology-chat tlon twitch whatsapp zalo zalouser`,
+    msteams nextcloud-talk nostr qa-channel raft reef signal sms synology-chat tlon twitch whatsapp zalo zalouser
+    qqbot yuanbao`,
   "channels.*": `name capabilities markdown configWrites dmPolicy defaultTo groupAllowFrom groupPolicy
     mentionPatterns contextVisibility historyLimit dmHistoryLimit dms textChunkLimit streaming heartbeatVisibility
     healthMonitor responsePrefix mediaMaxMb replyToMode joinIntro execApprovals commands customCommands tokenFile

@@ -1,3 +1,4 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { DEFAULT_LIMITS } from "../../protocol/limits.ts";
 import { secretsIn } from "../secrets.ts";
@@ -39,7 +40,10 @@ describe("a config", () => {
 
   test.each([
     [{ gatway: {} }, /^my.json5: gatway is not a setting. The keys here are .*gateway/],
-    [{ tools: { exec: { mod: "deny" } } }, "tools.exec.mod is not a setting. The keys here are mode, allow."],
+    [
+      { tools: { exec: { mod: "deny" } } },
+      "tools.exec.mod is not a setting. The keys here are mode, allow, passEnv.",
+    ],
     [{ limits: { maxStep: 1 } }, /limits.maxStep is not a setting.*maxSteps/],
     [{ channels: { telegarm: {} } }, "channels.telegarm is not a setting"],
     [{ messages: { queue: { mode: "stear" } } }, "mode must be one of steer, followup, collect, interrupt."],
@@ -148,4 +152,14 @@ describe("an openclaw.json", () => {
     const chosen = chosenTools(parse({ tools, mcp: { servers: { docs: { command: "docs" } } } }).config);
     expect([chosen.builtin, Object.keys(chosen.mcpServers)]).toEqual([builtin, servers]);
   });
+});
+
+test("every config in the documentation loads", () => {
+  const docs = new URL("../../../docs/", import.meta.url);
+  const examples = readdirSync(docs)
+    .filter((file) => file.endsWith(".md"))
+    .flatMap((file) => [...readFileSync(new URL(file, docs), "utf8").matchAll(/```json5\n(\{[^`]*)```/g)]);
+  const everyVariable = new Proxy({}, { get: () => "postgres://host/name" });
+  expect(examples.length).toBeGreaterThan(1);
+  for (const [, example] of examples) expect(() => parse(example, everyVariable), example).not.toThrow();
 });

@@ -114,6 +114,8 @@ const KINDS: Record<string, string> = {
 function explain(issue: z.core.$ZodRawIssue): string | undefined {
   switch (issue.code) {
     case "invalid_type":
+      if (valueAt(issue.input, "source"))
+        return `refers to a secret store. Use "\${NAME}" and the environment`;
       return `${issue.input === undefined ? "is missing. It " : ""}must be ${KINDS[issue.expected] ?? "an object in { }"}`;
     case "invalid_value":
       return `must be one of ${issue.values.join(", ")}`;

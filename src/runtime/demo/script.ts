@@ -22,6 +22,8 @@ export interface Turn {
 interface Beat {
   name: string;
   say: string;
+  /** In place of `say` after a steer, which the person sent because they had read enough. */
+  resume?: string;
   tool: string;
   args: object;
 }
@@ -40,6 +42,7 @@ function story(checkPauseMs: number): Beat[] {
     {
       name: "look",
       say: `${LABEL} The engine and the tools are real, and I work in a scratch folder.\n\nFor the next minute I'll build a report of a rowing regatta's results. Redirect me whenever you like, even in the middle of this sentence: try \`/steer make it json\` or \`/steer slowest first\`. First, a look at the folder.`,
+      resume: "Back to the task. First, a look at the folder.",
       tool: "ls",
       args: { path: "." },
     },
@@ -91,8 +94,10 @@ export function nextTurn(prompt: LanguageModelV3Prompt, checkPauseMs: number): T
 
   const { todo, steers } = replay(prompt, story(checkPauseMs));
   const [beat] = todo;
-  if (beat)
-    return { say: beat.say, call: { id: `${beat.name}_${prompt.length}`, tool: beat.tool, args: beat.args } };
+  if (beat) {
+    const { name, say, resume = say, tool, args } = beat;
+    return { say: steers > 0 ? resume : say, call: { id: `${name}_${prompt.length}`, tool, args } };
+  }
   if (from === "system")
     return { say: "The background command has ended, and its result reached me by itself." };
 
@@ -101,7 +106,7 @@ export function nextTurn(prompt: LanguageModelV3Prompt, checkPauseMs: number): T
       ? `That is the report, as you steered it.`
       : "That is the report. Send `make it json` to change it.";
   return {
-    say: `${ending} ${LABEL} For real work, set a key such as \`ANTHROPIC_API_KEY\` and run \`coxswain chat\`.`,
+    say: `${reportIn(last)}${ending} ${LABEL} For real work, set a key such as \`ANTHROPIC_API_KEY\` and run \`coxswain chat\`.`,
   };
 }
 
@@ -144,6 +149,13 @@ function changeOfCourse(steers: string[], settings: Settings): Beat {
     tool: "write",
     args: { path: "settings.json", content: `${JSON.stringify(settings, null, 2)}\n` },
   };
+}
+
+/** Not every interface shows a command's output. */
+function reportIn(message: LanguageModelV3Message | undefined): string {
+  const [result] = message?.role === "tool" ? message.content : [];
+  if (result?.type !== "tool-result" || result.output.type !== "text") return "";
+  return `${result.output.value.trimEnd().replace(/^/gm, "    ")}\n\n`;
 }
 
 const MAX_QUOTED_CHARACTERS = 300;

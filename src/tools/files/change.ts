@@ -1,14 +1,9 @@
 import { isUtf8 } from "node:buffer";
-import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
-import { firstBytes } from "../output/clip.ts";
 import { REDACTED } from "../secrets.ts";
+import { unifiedDiff } from "./diff.ts";
 import { isBinary, MAX_FILE_BYTES, readWhole, replaceFile, statIfPresent } from "./disk.ts";
 import { type Replacement, replace } from "./replace.ts";
 import type { Answer, FileWork } from "./work.ts";
-
-/** A diff holds up the event loop, and is only for people. Past these there is none. */
-const MAX_DIFF_CHARACTERS = 2_000_000;
-const MAX_DIFF_MS = 100;
 
 export function write(content: string, work: FileWork): Promise<Answer> {
   const { place, secrets, signal } = work;
@@ -25,7 +20,10 @@ export function write(content: string, work: FileWork): Promise<Answer> {
     await replaceFile(place, content, signal);
     return {
       text: `${existed ? "Replaced" : "Created"} ${place.shown} (${Buffer.byteLength(content)} bytes).`,
-      diff: before === undefined ? undefined : diffOf(existed ? before : undefined, content, work),
+      diff:
+        before === undefined
+          ? undefined
+          : unifiedDiff(place.shown, existed ? before : undefined, content, work),
     };
   });
 }
@@ -50,28 +48,9 @@ export function edit(replacement: Replacement, work: FileWork): Promise<Answer> 
     await replaceFile(place, text, signal);
     return {
       text: `Edited ${place.shown} ${count === 1 ? "at" : `in ${count} places, from`} line ${line}.`,
-      diff: diffOf(before, text, work),
+      diff: unifiedDiff(place.shown, before, text, work),
     };
   });
-}
-
-function diffOf(
-  before: string | undefined,
-  after: string,
-  { place, secrets, maxBytes }: FileWork,
-): string | undefined {
-  if (before === after || (before?.length ?? 0) + after.length > MAX_DIFF_CHARACTERS) return undefined;
-  const patch = createTwoFilesPatch(
-    before === undefined ? "/dev/null" : `a/${place.shown}`,
-    `b/${place.shown}`,
-    secrets.redact(before ?? ""),
-    secrets.redact(after),
-    undefined,
-    undefined,
-    { context: 3, timeout: MAX_DIFF_MS, headerOptions: FILE_HEADERS_ONLY },
-  );
-  if (!patch || Buffer.byteLength(patch) <= maxBytes) return patch;
-  return `${firstBytes(patch, maxBytes)}\n[The rest of the diff is left out.]\n`;
 }
 
 const lastChanges = new Map<string, Promise<unknown>>();

@@ -1,6 +1,3 @@
-import { type ChildProcess, spawn } from "node:child_process";
-import { once } from "node:events";
-import { existsSync } from "node:fs";
 import {
   type JSONRPCMessage,
   ReadBuffer,
@@ -9,11 +6,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import type { McpStdioServer } from "../options.ts";
-import { GRACE_MS, signalGroup, WATCHER } from "../shell/group.ts";
-import { settlesWithin } from "../waiting.ts";
-
-const EXIT_BY_ITSELF_MS = 250;
-const KEPT_STDERR = 4096;
+import { Program } from "../shell/program.ts";
 
 /**
  * MCP over stdio, with the server in a watched process group. The SDK's own transport signals only its
@@ -23,45 +16,34 @@ export class GroupTransport implements Transport {
   onmessage?: (message: JSONRPCMessage) => void;
   onerror?: (error: Error) => void;
   onclose?: () => void;
-  /** The end of the server's stderr, which usually says why it stopped. */
-  lastWords = "";
 
   readonly #server: McpStdioServer;
   readonly #incoming = new ReadBuffer();
-  #child: ChildProcess | undefined;
-  #exited: Promise<unknown> = Promise.resolve();
-  #drained: Promise<unknown> = Promise.resolve();
+  #starting: Promise<Program> | undefined;
+  #program: Program | undefined;
   #closing: Promise<void> | undefined;
+  #fault: string | undefined;
 
   constructor(server: McpStdioServer) {
     this.#server = server;
   }
 
-  async start(): Promise<void> {
-    const { command, args = [], env, cwd } = this.#server;
-    if (cwd && !existsSync(cwd)) throw new Error(`its folder ${cwd} does not exist`);
-    const child = spawn("/bin/sh", ["-c", `${WATCHER} exec "$@" 3>&-`, "sh", command, ...args], {
-      cwd,
-      env: { ...getDefaultEnvironment(), ...env },
-      detached: true,
-      stdio: ["pipe", "pipe", "pipe", "pipe"],
-    });
-    this.#child = child;
-    this.#exited = new Promise((resolve) => child.once("exit", resolve));
-    this.#drained = new Promise((resolve) => child.once("close", resolve));
-    void this.#exited.then(() => this.close());
-    await once(child, "spawn");
+  /** Why the server stopped, as far as it said. */
+  get lastWords(): string {
+    return this.#fault ?? this.#program?.lastWords ?? "";
+  }
 
-    for (const stream of child.stdio) stream?.on("error", (error) => this.onerror?.(error));
-    child.stdout.on("data", (chunk: Buffer) => this.#receive(chunk));
-    child.stderr.setEncoding("utf8").on("data", (text: string) => {
-      this.lastWords = (this.lastWords + text).slice(-KEPT_STDERR);
-    });
+  async start(): Promise<void> {
+    const { command, args, env, cwd } = this.#server;
+    this.#starting = Program.start({ command, args, cwd, env: { ...getDefaultEnvironment(), ...env } });
+    this.#program = await this.#starting;
+    this.#program.stdout.on("data", (chunk: Buffer) => this.#receive(chunk));
+    void this.#program.exited.then(() => this.close());
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
     // A server that has gone fails its requests through `onclose`, once its last words are in.
-    this.#child?.stdin?.write(serializeMessage(message));
+    this.#program?.stdin.write(serializeMessage(message));
   }
 
   close(): Promise<void> {
@@ -69,18 +51,9 @@ export class GroupTransport implements Transport {
     return this.#closing;
   }
 
-  /** The order that MCP asks for: close its input, then TERM, then KILL. */
   async #stop(): Promise<void> {
-    const child = this.#child;
-    if (child?.pid) {
-      child.stdin?.end();
-      await settlesWithin(this.#exited, EXIT_BY_ITSELF_MS);
-      signalGroup(child.pid, "SIGTERM");
-      await settlesWithin(this.#exited, GRACE_MS);
-      signalGroup(child.pid, "SIGKILL");
-      await settlesWithin(this.#drained, EXIT_BY_ITSELF_MS);
-      for (const stream of child.stdio) stream?.destroy();
-    }
+    const program = await this.#starting?.catch(() => undefined);
+    await program?.stop();
     this.onclose?.();
   }
 
@@ -88,7 +61,7 @@ export class GroupTransport implements Transport {
     try {
       this.#incoming.append(chunk);
     } catch {
-      this.lastWords = "it sent a message that is too large";
+      this.#fault = "it sent a message that is too large";
       void this.close();
       return;
     }

@@ -25,12 +25,17 @@ const ERROR_TYPES: Record<number, string> = {
 
 /** Preserved thinking: a signature covers the model, the system prompt, the tools and every earlier message. */
 function sign(body: Body, position: number, thinking: string): string {
-  return signatureOf(body.model, body.system, body.tools, body.messages.slice(0, position), thinking);
+  return signatureOf(body.model, body.system, body.tools, turnsOf(body).slice(0, position), thinking);
 }
 
 function error({ status, message = "Mock error", code }: MockError) {
   const details = code && { details: { error_code: code } };
   return { type: "error", error: { type: ERROR_TYPES[status] ?? "api_error", message, ...details } };
+}
+
+/** Claude Code puts `system` entries among the messages, at the end too. */
+function turnsOf(body: Body): Body[] {
+  return body.messages.filter(({ role }: Body) => role !== "system");
 }
 
 function viewMessage({ role, content }: Body): MockMessage[] {
@@ -92,16 +97,16 @@ export const anthropic: Wire = {
   view: (body) => ({
     system: textsOf(body.system).join("\n"),
     tools: (body.tools ?? []).map((tool: Body) => tool.name),
-    messages: body.messages.flatMap(viewMessage),
+    messages: turnsOf(body).flatMap(viewMessage),
   }),
 
   validate(body) {
     check(body.max_tokens > 0, "max_tokens: Field required");
-    check(body.messages.at(-1).role === "user", "The conversation must end with a user message");
+    check(turnsOf(body).at(-1).role === "user", "The conversation must end with a user message");
     const ids = new Set<string>();
     let marks = partsOf(body.system).filter((block) => block.cache_control).length;
     let owed: string[] = [];
-    body.messages.forEach(({ content }: Body, position: number) => {
+    turnsOf(body).forEach(({ content }: Body, position: number) => {
       const blocks = partsOf(content);
       check(blocks.length > 0, "all messages must have non-empty content");
       check(
@@ -137,7 +142,7 @@ export const anthropic: Wire = {
     const delta = (fields: Body) => emit("content_block_delta", { index, delta: fields });
     const signBlock = () => {
       if (unsigned === undefined) return;
-      delta({ type: "signature_delta", signature: sign(body, body.messages.length, unsigned) });
+      delta({ type: "signature_delta", signature: sign(body, turnsOf(body).length, unsigned) });
       unsigned = undefined;
     };
     const close = () => {

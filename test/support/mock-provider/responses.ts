@@ -159,6 +159,7 @@ export const responses: Wire = {
         const counts = {
           input_tokens: usage.input,
           output_tokens: usage.output,
+          total_tokens: usage.input + usage.output,
           input_tokens_details: { cached_tokens: usage.cacheRead },
         };
         const incomplete_details = reason === "length" ? { reason: "max_output_tokens" } : null;

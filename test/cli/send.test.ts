@@ -1,0 +1,120 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { gate } from "../support/mock-provider.ts";
+import { withModel } from "./world.ts";
+
+test("send streams the answer before it is complete, and prints nothing else", async () => {
+  const { mock, user } = await withModel();
+  const hold = gate();
+  mock.script(["Half ", hold, "way."]);
+  const send = user.spawn(["send", "--local", "go", "on"]);
+  await send.sees("Half ");
+  hold.open();
+  expect(await send.exited).toMatchObject({ code: 0, stdout: "Half way.\n", stderr: "" });
+  expect(mock.requests[0].lastUserText).toBe("go on");
+});
+
+test("a provider key in the environment is enough", async () => {
+  const { mock, user } = await withModel({}, { apiKey: "key-from-the-environment" });
+  user.writeConfig("");
+  const env = { ANTHROPIC_API_KEY: "key-from-the-environment", ANTHROPIC_BASE_URL: mock.baseUrl };
+  expect(await user.run(["send", "--local", "hi"], { env })).toMatchObject({ code: 0, stdout: "ok\n" });
+  expect(mock.requests[0].api).toBe("anthropic-messages");
+});
+
+test("text comes from standard input, files are attached, and each local send has a new session", async () => {
+  const { mock, user } = await withModel();
+  writeFileSync(join(user.workspace, "nötes.txt"), "the tide turns at six");
+  await user.run(["send", "--local", "first"]);
+  const { stdout } = await user.run(["Send", "—local", "--JSON", "--attach", "nötes.txt"], {
+    input: "\uFEFFone\ntwo\n",
+  });
+
+  expect(JSON.parse(stdout)).toMatchObject({
+    ok: true,
+    answer: "ok",
+    receipt: { state: "answered", text: "one\ntwo" },
+  });
+  const sent = JSON.stringify(mock.requests[1].body.messages);
+  expect(sent).toContain("the tide turns at six");
+  expect(sent).not.toContain('"first"');
+});
+
+test("sending again with the same --id repeats the answer and asks the model nothing", async () => {
+  const { mock, user } = await withModel();
+  mock.script("once");
+  for (const _ of [1, 2])
+    expect((await user.run(["send", "--local", "--id", "k", "hi"])).stdout).toBe("once\n");
+  expect(mock.count()).toBe(1);
+});
+
+test("without a terminal a command is denied at once, with how to allow it", async () => {
+  const { mock, user } = await withModel();
+  mock.script({ call: "exec", args: { command: "touch made" } }, "I could not.");
+  const { code, stderr } = await user.run(["send", "--local", "make it"]);
+  expect(code).toBe(0);
+  expect(stderr).toMatch(/exec denied.*touch made\n.*tools\.exec\.allow/);
+  expect(existsSync(join(user.workspace, "made"))).toBe(false);
+});
+
+test("a command gets no key or token, and none reaches the model or the gateway's output", async () => {
+  const { mock, user } = await withModel({ tools: { exec: { mode: "full" } } });
+  const env = {
+    OPENAI_API_KEY: "sk-environment-key",
+    COXSWAIN_GATEWAY_TOKEN: "the-gateway-token",
+    PLAIN: "kept",
+  };
+  const gateway = await user.gateway([], { env });
+  mock.script({
+    call: "exec",
+    args: { command: "env > env.txt; cat ~/.coxswain/config.json5 ~/.coxswain/*/endpoint.json" },
+  });
+  expect((await user.run(["send", "look"])).code).toBe(0);
+  await gateway.kill();
+
+  const seen = readFileSync(join(user.workspace, "env.txt"), "utf8") + JSON.stringify(mock.requests[1].body);
+  expect(seen).toMatch(/PLAIN=kept[\s\S]*baseUrl[\s\S]*redacted/);
+  expect(seen + gateway.output()).not.toMatch(/sk-environment-key|the-gateway-token|mock-provider-key/);
+});
+
+test("send exits non-zero when its run is stopped", async () => {
+  const { mock, user } = await withModel();
+  await user.gateway();
+  mock.script(["Working", gate()]);
+  const send = user.spawn(["send", "--json", "go"]);
+  await mock.request(0);
+  await user.run(["send", "/stop"]);
+  const { code, stdout } = await send.exited;
+  expect(code).toBe(1);
+  expect(JSON.parse(stdout)).toMatchObject({
+    ok: false,
+    receipt: { state: "unanswered", reason: "stopped" },
+  });
+});
+
+test("send does not wait for ever on a paused session, and its message is kept", async () => {
+  const { mock, user } = await withModel({ limits: { maxSteps: 1 } });
+  await user.gateway();
+  mock.script({ call: "ls", args: {} });
+  const { code, stderr } = await user.run(["send", "go"]);
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/paused.*\/resume/);
+});
+
+test("--mode followup waits for a run of its own, and --model switches a gateway's session", async () => {
+  const { mock, user } = await withModel();
+  await user.gateway();
+  const hold = gate();
+  mock.script([hold, "first"], "second");
+  const chat = user.spawn(["tui", "one"]);
+  await hold.reached;
+  const second = user.spawn(["send", "--mode", "FollowUp", "two"]);
+  await chat.sees("waiting for a run of its own");
+  hold.open();
+  expect((await second.exited).stdout).toBe("second\n");
+
+  const refused = await user.run(["send", "--model", "mock/nope", "three"]);
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("Unknown model") });
+  expect(mock.count()).toBe(2);
+});
