@@ -16,6 +16,10 @@ const SKIPPED_FOR_STEER: CallResult = {
   outcome: "skipped",
   text: "Not run, because a new message arrived first. Read it, then make this call again if it is still needed.",
 };
+const SKIPPED_FOR_RESTART: CallResult = {
+  outcome: "skipped",
+  text: "Not run, because Coxswain restarted during an earlier call. Make this call again if it is still needed.",
+};
 const SKIPPED_FOR_END: CallResult = { outcome: "skipped", text: "Not run, because the run ended first." };
 
 /** Takes one move among the calls, and says whether there may be another. */
@@ -65,13 +69,16 @@ export function abandonCalls(change: Change, calls: Call[], deadline: number): b
 
 /** The process that launched these calls is gone. None of them starts again. */
 export function orphanCalls(change: Change, calls: Call[], outputOf: (attempt: number) => string): void {
-  for (const call of calls.filter(isWithTools)) {
+  const started = calls.filter(isWithTools);
+  for (const call of started) {
     const text = withOutput(
       "Outcome unknown: Coxswain restarted after this call started. Check its effects before you repeat it.",
       outputOf(call.launch.attempt),
     );
     settle(change, calls, call, { outcome: "unknown", text });
   }
+  // The later calls may rely on one whose outcome nobody knows.
+  if (started.length > 0) for (const call of [...calls]) settle(change, calls, call, SKIPPED_FOR_RESTART);
 }
 
 /** Whether the call has been handed to the tools. The core carries out the other kinds itself. */

@@ -1,6 +1,6 @@
 /** Commands that read or change the session. Each is answered in the commit that carries it out. */
 import type { QueueCommand } from "../protocol/parse-queue.ts";
-import { describeReceipt, type Receipt } from "../protocol/receipt.ts";
+import { REASONS, type Receipt } from "../protocol/receipt.ts";
 import type { Refusal } from "../protocol/refusal.ts";
 import { answerCommand } from "./approvals.ts";
 import type { Change } from "./change.ts";
@@ -79,7 +79,8 @@ function queue(change: Change, { sender, route }: Origin, command: QueueCommand)
   const edited = editInput(change, sender, input.id, command.edit);
   if ("code" in edited) return edited;
   const verbs = { edit: "Edited", remove: "Removed", move: "Moved", now: "Promoted" };
-  return `${verbs[command.edit.action]} "${excerpt(edited.text, 80)}": ${describeReceipt(edited)}.`;
+  const why = command.edit.action === "now" && edited.reason ? `, but ${REASONS[edited.reason]}` : "";
+  return `${verbs[command.edit.action]} "${excerpt(edited.text, 80)}"${why}.`;
 }
 
 function pause(change: Change): string {

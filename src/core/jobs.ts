@@ -5,7 +5,7 @@ import type { Change } from "./change.ts";
 import { controls, originOf, sameOrigin } from "./rights.ts";
 import type { Job, Origin, Run } from "./state.ts";
 import { newsArrived } from "./steering.ts";
-import { excerpt, withOutput } from "./wording.ts";
+import { count, excerpt, withOutput } from "./wording.ts";
 
 /** The work keeps its attempt, so the engine leaves it running. */
 export function detach(change: Change, run: Run, command: Omit<Job, "id" | keyof Origin>): CallResult {
@@ -38,7 +38,7 @@ export function jobLimitRefusal({ session, moment }: Change): CallResult | undef
   if (session.jobs.filter((job) => !job.ending).length < maxJobs) return undefined;
   return {
     outcome: "failed",
-    text: `Not run: ${maxJobs} jobs are running already (limits.maxJobs). Wait for one or kill one first.`,
+    text: `Not run: this session already has ${count(maxJobs, "job")} (limits.maxJobs). Wait for one or kill one first.`,
   };
 }
 

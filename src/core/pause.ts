@@ -3,12 +3,13 @@ import type { PauseCause } from "../protocol/status.ts";
 import type { Change } from "./change.ts";
 import { beginEnding } from "./ending.ts";
 import type { Policy } from "./policy.ts";
+import { count } from "./wording.ts";
 
 export function explainPause(cause: PauseCause, { limits }: Policy): string {
   const causes: Record<PauseCause, string> = {
     "by-request": "Paused on request.",
     failures: "Paused after two failed runs in a row.",
-    steps: `Paused after ${limits.maxSteps} steps in one run (limits.maxSteps).`,
+    steps: `Paused after ${count(limits.maxSteps, "step")} in one run (limits.maxSteps).`,
     crashes: "Paused because Coxswain went down three times during this run.",
     stale: "Paused because this run is more than 24 hours old.",
     reopened: "Paused because Coxswain was closed while it was working.",

@@ -47,10 +47,10 @@ export function describeStop({ runId, cancelled, jobs, children }: Stopped, othe
     runId && "the run",
     jobs && count(jobs, "job"),
     children && count(children, "sub-agent"),
-  ].filter(Boolean);
+  ].filter((part) => typeof part === "string");
   const unsent = cancelled.filter(({ kind }) => kind === "message");
   const lines = [
-    ended.length > 0 && `Stopped ${ended.join(", ")}.`,
+    ended.length > 0 && `Stopped ${new Intl.ListFormat("en-GB").format(ended)}.`,
     unsent.length > 0 &&
       `Cancelled, and not sent to the model:\n${list(unsent, (input) => `- ${label(input, 500)}`)}`,
   ].filter(Boolean);

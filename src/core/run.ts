@@ -30,13 +30,19 @@ export function startRunIfDue(change: Change): void {
   const [first] = starters;
   if (!first && !session.context.compact) return;
   change.wantsRoom = !moment.hasRoom(session.parent?.depth ?? 0);
-  if (change.wantsRoom) return;
-
-  // Compacting first keeps `delivered` true: the inputs wait until there is a request to put them in.
-  if (!first || isCompactionDue(session)) {
+  if (change.wantsRoom) {
+    holdUp(change, first, "no-room");
+  } else if (!first || isCompactionDue(session)) {
+    // Compacting first keeps `delivered` true: the inputs wait until there is a request to put them in.
     session.run = { ...newRun(change, change.nextId(), HOUSEKEEPING), compactOnly: true };
-    return;
+    holdUp(change, first, "compacting");
+  } else {
+    startRun(change, first, starters);
   }
+}
+
+function startRun(change: Change, first: Receipt, starters: readonly Receipt[]): void {
+  const { session } = change;
   const run = newRun(change, first.id, first);
   session.run = run;
   for (const input of starters) {
@@ -45,6 +51,11 @@ export function startRunIfDue(change: Change): void {
   }
   run.owesReply = true;
   runStarted(change, run);
+}
+
+/** The receipt of an input that is due says what it is waiting for. */
+function holdUp(change: Change, input: Receipt | undefined, reason: "no-room" | "compacting"): void {
+  if (input && (input.reason ?? "idle") === "idle") change.revise(input, { reason });
 }
 
 function newRun(change: Change, id: string, origin: Origin): Run {

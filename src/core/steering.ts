@@ -5,7 +5,14 @@
  * be made), and a run is ending.
  */
 import type { QueueMode, QueueSettings } from "../protocol/queue.ts";
-import { type Handling, type Reason, type Receipt, type Route, sameRoute } from "../protocol/receipt.ts";
+import {
+  foundIdle,
+  type Handling,
+  type Reason,
+  type Receipt,
+  type Route,
+  sameRoute,
+} from "../protocol/receipt.ts";
 import type { Refusal } from "../protocol/refusal.ts";
 import type { Change } from "./change.ts";
 import { beginEnding } from "./ending.ts";
@@ -57,7 +64,9 @@ export function messageArrived(change: Change, message: Message): Receipt | Refu
   const settings = settingsFor(change.session, change.moment.policy, message.origin.route);
   const mode = message.mode ?? settings.mode;
   const asked = { mode, urgency: mode === "steer" ? (message.urgency ?? settings.urgency) : "next" };
-  const { handling, reason } = handlingFor(change.session, asked, message.origin);
+  const { handling, reason: obstacle } = handlingFor(change.session, asked, message.origin);
+  const foundNoRun = mode === "steer" && message.urgency === "now" && !change.session.run;
+  const reason = foundNoRun ? "idle" : obstacle;
 
   const lane = change.waiting().filter((input) => laneOf(input) === LANES[handling.mode]);
   const full = lane.length >= settings.cap;
@@ -99,10 +108,8 @@ function handlingFor(
   origin: Origin,
 ): { handling: Handling; reason?: Reason } {
   const { run } = session;
-  if (asked.mode === "followup" || asked.mode === "collect") return { handling: asked };
-  if (!run || run.compactOnly)
-    return { handling: asked, reason: asked.urgency === "now" ? "idle" : undefined };
-
+  if (!run || asked.mode === "followup" || asked.mode === "collect") return { handling: asked };
+  if (run.compactOnly) return { handling: asked, reason: "compacting" };
   if (run.ending && asked.mode === "steer") return { handling: asked, reason: "run-ended" };
   const obstacle = obstacleTo(run, origin);
   return obstacle ? { handling: FOLLOW_UP, reason: obstacle } : { handling: asked };
@@ -146,7 +153,7 @@ function drop(change: Change, victim: Receipt, settings: QueueSettings): void {
 function queueFull(lane: string, cap: number): Refusal {
   return {
     code: "queue-full",
-    message: `The queue is full: ${cap} ${lane} are waiting (cap). Remove one with /queue remove, or raise it with /queue cap:N.`,
+    message: `The queue is full of ${lane} (cap:${cap}). Remove one with /queue remove, or raise it with /queue cap:N.`,
   };
 }
 
@@ -206,7 +213,7 @@ function isUrgent(steer: Receipt): boolean {
 /** The steers that it could not take go first in the next run, and their receipts say why. */
 export function runEnded(change: Change, run: Run): void {
   for (const steer of steersFor(change, run)) {
-    if (steer.reason === undefined || steer.reason === "idle") change.revise(steer, { reason: "run-ended" });
+    if (steer.reason === undefined || foundIdle(steer)) change.revise(steer, { reason: "run-ended" });
   }
 }
 
@@ -214,7 +221,7 @@ export function runEnded(change: Change, run: Run): void {
 export function startersFor(change: Change): Receipt[] {
   const waiting = change.waiting();
   const steer = waiting.find(isSteer);
-  const missedItsRun = steer?.reason !== undefined && steer.reason !== "idle";
+  const missedItsRun = steer?.reason !== undefined && !foundIdle(steer);
   const first =
     waiting.findLast((input) => input.handling.mode === "interrupt") ?? (missedItsRun ? steer : waiting[0]);
   if (!first) return [];
@@ -233,7 +240,7 @@ export function runStarted(change: Change, run: Run): void {
   for (const steer of steersFor(change, run)) {
     const reason = obstacleTo(run, steer);
     if (reason) change.revise(steer, { handling: FOLLOW_UP, reason });
-    else if (steer.reason === "idle") change.revise(steer, { reason: undefined });
+    else if (foundIdle(steer)) change.revise(steer, { reason: undefined });
   }
 }
 

@@ -14,6 +14,7 @@ import { type Item, Mailbox, type Outcome } from "./mailbox.ts";
 import type { EngineOptions } from "./options.ts";
 import type { Setup } from "./ports/runtime.ts";
 import type { Blob, Versioned } from "./ports/store.ts";
+import { SessionSetup } from "./setups.ts";
 import { Transcript } from "./transcript.ts";
 import { reclaimLaunches } from "./work/call.ts";
 import type { Desk } from "./work/desk.ts";
@@ -35,6 +36,7 @@ export class LiveSession implements Desk {
   readonly #engine: Engine;
   readonly #mailbox = new Mailbox();
   readonly #workers = new Workers(this);
+  readonly #setup: SessionSetup;
   /** False when the store may know better than `state`. */
   #isCurrent = false;
   #draining: Promise<void> | undefined;
@@ -42,13 +44,13 @@ export class LiveSession implements Desk {
   #failures = 0;
   /** A broken invariant that the next commit has to report. */
   #fault: string | undefined;
-  #setup: { generation: number; id?: string; made: Promise<Setup> } | undefined;
 
   constructor(engine: Engine, key: string) {
     this.#engine = engine;
     this.key = key;
     this.options = engine.options;
     this.state = this.#blank();
+    this.#setup = new SessionSetup(engine.setups);
   }
 
   get closing(): boolean {
@@ -106,21 +108,7 @@ export class LiveSession implements Desk {
   }
 
   setup(): Promise<Setup> {
-    const { session } = this.state;
-    if (this.#setup?.generation === session.context.generation) return this.#setup.made;
-    const made = this.#engine.setups.of(session).then(
-      ({ id, setup, notices }) => {
-        if (this.#setup?.made === made) this.#setup.id = id;
-        for (const text of notices) void this.tell({ type: "notice", text });
-        return setup;
-      },
-      (error: unknown) => {
-        this.#setup = undefined;
-        throw error;
-      },
-    );
-    this.#setup = { generation: session.context.generation, made };
-    return made;
+    return this.#setup.of(this.state.session, (text) => void this.tell({ type: "notice", text }));
   }
 
   async #drain(): Promise<void> {
@@ -200,7 +188,6 @@ export class LiveSession implements Desk {
     const engine = this.#engine;
     const { clock, policy, cluster } = this.options;
     const yields = !this.isOwned && events.some(({ type }) => type === "message") && cluster?.prefersOthers();
-    const setup = this.#setup;
     const moment: Moment = {
       now: clock.now(),
       policy,
@@ -211,7 +198,7 @@ export class LiveSession implements Desk {
       known,
       draft: (attempt) => this.#workers.draft(attempt),
       output: (attempt) => this.#workers.output(attempt),
-      setup: setup?.id === undefined ? undefined : { generation: setup.generation, id: setup.id },
+      setup: this.#setup.used,
     };
     const decision = invariant(() => decide(this.state, events, moment));
     engine.place(decision.state.session, decision.wantsRoom && !yields);

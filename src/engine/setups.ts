@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import type { Moment } from "../core/events.ts";
 import type { Session } from "../core/state.ts";
 import { digestOf } from "./digest.ts";
 import type { EngineOptions } from "./options.ts";
@@ -50,6 +51,37 @@ export class Setups {
       return { id, setup: await stored, notices: listed.notices };
     } catch (error) {
       this.#stored.delete(id);
+      throw error;
+    }
+  }
+}
+
+/** One session's setup, between the request that first uses it and the commit that records it. */
+export class SessionSetup {
+  used: Moment["setup"];
+  readonly #setups: Setups;
+  #latest: { generation: number; setup: Promise<Setup> } | undefined;
+
+  constructor(setups: Setups) {
+    this.#setups = setups;
+  }
+
+  of(session: Session, notify: (text: string) => void): Promise<Setup> {
+    const { generation } = session.context;
+    if (this.#latest?.generation !== generation)
+      this.#latest = { generation, setup: this.#make(session, notify) };
+    return this.#latest.setup;
+  }
+
+  async #make(session: Session, notify: (text: string) => void): Promise<Setup> {
+    const { generation } = session.context;
+    try {
+      const { id, setup, notices } = await this.#setups.of(session);
+      if (this.#latest?.generation === generation) this.used = { generation, id };
+      for (const text of notices) notify(text);
+      return setup;
+    } catch (error) {
+      if (this.#latest?.generation === generation) this.#latest = undefined;
       throw error;
     }
   }

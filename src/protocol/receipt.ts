@@ -49,6 +49,8 @@ export type InputState =
 /** Why an input was handled otherwise than asked, or why it ended without an answer. */
 export const REASONS = {
   idle: "nothing was running, so it starts a run",
+  "no-room": "too many runs were active, so it takes its turn",
+  compacting: "the context is compacted first",
   "run-ended": "the run ended first, so it starts the next",
   "other-route": "the run belongs to another chat, so it runs afterwards",
   "fewer-rights": "the run belongs to someone else, so it runs afterwards",
@@ -130,8 +132,15 @@ export function describeReceipt(receipt: Receipt): string {
   return why ? `${describeState(receipt)} (${why})` : describeState(receipt);
 }
 
-function describeState({ state, handling, step, acceptedAt, deliveredAt }: Receipt): string {
-  if (state === "waiting") return WAITING_AS[handling.mode];
+/** Whether it found no run to join, and so is to start one. */
+export function foundIdle({ reason }: Pick<Receipt, "reason">): boolean {
+  return reason === "idle" || reason === "no-room" || reason === "compacting";
+}
+
+function describeState(receipt: Receipt): string {
+  const { kind, state, handling, step, acceptedAt, deliveredAt } = receipt;
+  if (state === "waiting" && kind !== "message") return "waiting for the next step";
+  if (state === "waiting") return foundIdle(receipt) ? "waiting to start" : WAITING_AS[handling.mode];
   if (state === "offered") return "offered to the harness";
   if (deliveredAt === undefined) return state;
   const delivery = `delivered in step ${step} after ${formatDuration(deliveredAt - acceptedAt)}`;

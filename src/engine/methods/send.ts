@@ -6,7 +6,7 @@ import type { Results } from "../../protocol/api.ts";
 import type { ParsedParams } from "../../protocol/params.ts";
 import { type Command, type Parsed, parseInput, usageOf } from "../../protocol/parse-command.ts";
 import { CoxswainError } from "../../protocol/refusal.ts";
-import { type Caller, requireAccess, senderOf } from "../access.ts";
+import { type Caller, hasScope, requireAccess, senderOf } from "../access.ts";
 import { runAcpCommand } from "../acp/index.ts";
 import { digestOf } from "../digest.ts";
 import type { Engine } from "../engine.ts";
@@ -45,7 +45,11 @@ export class Inbox {
 
     const parsed: Parsed = params.literal ? { type: "message", text } : parseInput(text, caller.botName);
     const answersApproval = parsed.type === "command" && "answer" in parsed.command;
-    requireAccess(caller, answersApproval ? "approvals" : "write", sessionKey);
+    requireAccess(
+      caller,
+      answersApproval && hasScope(caller, "approvals") ? "approvals" : "write",
+      sessionKey,
+    );
     if (id.startsWith(OWN_ID_PREFIX)) {
       throw new CoxswainError(
         "invalid",

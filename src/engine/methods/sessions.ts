@@ -19,12 +19,10 @@ export async function listSessions(
   });
   const last = listed.length > limit ? listed[limit - 1]?.session : undefined;
   return {
-    sessions: listed
-      .slice(0, limit)
-      .map(({ session, waiting }) => ({
-        sessionKey: session.key,
-        status: statusOf(session, waiting, policy),
-      })),
+    sessions: listed.slice(0, limit).map(({ session, waiting }) => ({
+      sessionKey: session.key,
+      status: statusOf(session, waiting, policy),
+    })),
     next: last && `${last.updatedAt}:${last.key}`,
   };
 }
