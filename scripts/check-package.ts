@@ -3,7 +3,7 @@
  * It packs what is committed. Usage: `npm run check:package`. It needs git and the npm registry.
  */
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import {
   cpSync,
   existsSync,
@@ -33,7 +33,15 @@ function run(
   args: string[],
   env: NodeJS.ProcessEnv = WITHOUT_COMPILER,
 ): string {
-  return execFileSync(command, args, { cwd, env, encoding: "utf8", input: "", stdio: "pipe" });
+  const { status, stdout, stderr, error } = spawnSync(command, args, {
+    cwd,
+    env,
+    encoding: "utf8",
+    input: "",
+  });
+  if (status === 0) return stdout;
+  console.error(`${command} ${args.join(" ")} failed:\n${error ?? stdout + stderr}`);
+  process.exit(1);
 }
 
 function newProject(name: string): string {

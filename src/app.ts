@@ -130,7 +130,8 @@ export function startApp(claim: Claim, options: AppOptions): Promise<App> {
     const { service, store, cluster } = engine;
     const { log } = parts;
 
-    const open = (listener: Listener): Promise<Gateway> => listen(service, listener, log, closers);
+    const open = (listener: Listener): Promise<Gateway> =>
+      listen(service, { ...listener, models: models.runtime.models }, log, closers);
     const served =
       role === "gateway"
         ? await open({

@@ -32,9 +32,9 @@ export function reachLocal(
   flags: Flags,
   { loaded, models, isUsable }: LocalSetup,
   sessionKey: string,
+  workspace = process.cwd(),
 ): Promise<Reached> {
   if (!isUsable) throw new CoxswainError("invalid", models.problem ?? HOW_TO_SET_A_MODEL);
-  const workspace = process.cwd();
   return joinLocal(localFolder(flags), (claim) =>
     startApp(claim, { role: "local", loaded, models, workspace, sessionKey }),
   );

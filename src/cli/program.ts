@@ -71,6 +71,12 @@ export function createProgram(): Command {
     async (flags) => (await import("./web.ts")).web(flags),
   );
 
+  add(program, "acp", "Serve editors over ACP on standard input and output", [
+    ...TARGET,
+    "model",
+    "local",
+  ]).action(async (flags) => (await import("./acp.ts")).acp(flags));
+
   addSessions(program);
 
   add(program, "migrate", "Copy a stopped gateway's sessions into the PostgreSQL of store.url", [

@@ -5,13 +5,10 @@ import type { SessionStatus } from "../protocol/status.ts";
 
 export async function useModel(session: Session, name: string | undefined): Promise<void> {
   if (name === undefined) return;
-  const before = await session.status();
-  if (usesModel(before, name)) return;
-  const reply = await (await session.send(`${before.harness ? "/acp model" : "/model"} ${name}`)).answer();
-  const after = await session.status();
-  // A harness also takes a model by its display name, and then reports its id.
-  const hasChanged = after.harness?.model !== before.harness?.model;
-  if (!hasChanged && !usesModel(after, name)) throw new CoxswainError("invalid", reply);
+  const status = await session.status();
+  if (usesModel(status, name)) return;
+  const reply = await (await session.send(`${status.harness ? "/acp model" : "/model"} ${name}`)).answer();
+  if (!usesModel(await session.status(), name)) throw new CoxswainError("invalid", reply);
 }
 
 function usesModel({ model, harness }: SessionStatus, name: string): boolean {

@@ -4,9 +4,9 @@ import type { ModelRequest } from "../../engine/ports/runtime.ts";
 import { formatDuration } from "../../protocol/receipt.ts";
 import type { Model } from "./catalog.ts";
 import { classify } from "./failure.ts";
-import { isRead } from "./language-model.ts";
 import { buildPrompt } from "./prompt.ts";
 import type { ReplyBuilder } from "./reply.ts";
+import { isRead } from "./stream-parts.ts";
 
 export interface Call {
   model: Model;

@@ -1,6 +1,4 @@
 /** The part of the AI SDK's language model interface that its specifications 2, 3 and 4 share. */
-import type { LanguageModelV2StreamPart, LanguageModelV3StreamPart } from "@ai-sdk/provider";
-import type { Usage } from "../../protocol/entry.ts";
 
 export interface CallOptions {
   prompt: unknown[];
@@ -15,51 +13,4 @@ export interface LanguageModel {
   readonly specificationVersion: "v2" | "v3" | "v4";
   readonly modelId: string;
   doStream(options: CallOptions): PromiseLike<{ stream: ReadableStream<{ type: string }> }>;
-}
-
-const PARTS_READ = [
-  "text-start",
-  "text-delta",
-  "text-end",
-  "reasoning-start",
-  "reasoning-delta",
-  "reasoning-end",
-  "tool-input-delta",
-  "tool-call",
-  "finish",
-  "error",
-] as const;
-
-const READ: ReadonlySet<string> = new Set(PARTS_READ);
-
-/** In specification 4 these parts are as in 3. */
-export type StreamPart = Extract<
-  LanguageModelV2StreamPart | LanguageModelV3StreamPart,
-  { type: (typeof PARTS_READ)[number] }
->;
-
-type Finish = Extract<StreamPart, { type: "finish" }>;
-
-export function isRead(part: { type: string }): part is StreamPart {
-  return READ.has(part.type);
-}
-
-/** Why the model stopped. Undefined when the stream ended without saying. */
-export function finishReasonOf({ finishReason }: Finish): string | undefined {
-  if (typeof finishReason === "string") return finishReason === "unknown" ? undefined : finishReason;
-  return finishReason.unified === "other" ? finishReason.raw : finishReason.unified;
-}
-
-/** Counts that the provider left out are 0. */
-export function usageOf({ usage }: Finish): Usage {
-  if (isFlat(usage)) {
-    const { inputTokens = 0, outputTokens = 0, cachedInputTokens = 0 } = usage;
-    return { input: inputTokens, output: outputTokens, cacheRead: cachedInputTokens, cacheWrite: 0 };
-  }
-  const { total = 0, cacheRead = 0, cacheWrite = 0 } = usage.inputTokens;
-  return { input: total, output: usage.outputTokens.total ?? 0, cacheRead, cacheWrite };
-}
-
-function isFlat(usage: Finish["usage"]): usage is Extract<Finish["usage"], { totalTokens: unknown }> {
-  return typeof usage.inputTokens !== "object";
 }

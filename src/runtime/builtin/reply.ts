@@ -1,7 +1,7 @@
 import type { Draft } from "../../core/outcomes.ts";
 import type { Json, Part, ProviderData, Usage } from "../../protocol/entry.ts";
-import { finishReasonOf, type StreamPart, usageOf } from "./language-model.ts";
 import { ORIGIN } from "./prompt.ts";
+import { finishReasonOf, type StreamPart, usageOf } from "./stream-parts.ts";
 import { tokensIn } from "./tokens.ts";
 
 type Stream = "text" | "reasoning";

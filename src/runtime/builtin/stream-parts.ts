@@ -1,0 +1,50 @@
+/** What we read of a language model's stream, in any of the AI SDK's specifications. */
+import type { LanguageModelV2StreamPart, LanguageModelV3StreamPart } from "@ai-sdk/provider";
+import type { Usage } from "../../protocol/entry.ts";
+
+const PARTS_READ = [
+  "text-start",
+  "text-delta",
+  "text-end",
+  "reasoning-start",
+  "reasoning-delta",
+  "reasoning-end",
+  "tool-input-delta",
+  "tool-call",
+  "finish",
+  "error",
+] as const;
+
+const READ: ReadonlySet<string> = new Set(PARTS_READ);
+
+/** In specification 4 these parts are as in 3. */
+export type StreamPart = Extract<
+  LanguageModelV2StreamPart | LanguageModelV3StreamPart,
+  { type: (typeof PARTS_READ)[number] }
+>;
+
+type Finish = Extract<StreamPart, { type: "finish" }>;
+
+export function isRead(part: { type: string }): part is StreamPart {
+  return READ.has(part.type);
+}
+
+/** Why the model stopped. Undefined when the stream ended without saying. */
+export function finishReasonOf({ finishReason }: Finish): string | undefined {
+  if (typeof finishReason === "string") return finishReason === "unknown" ? undefined : finishReason;
+  return finishReason.unified === "other" ? finishReason.raw : finishReason.unified;
+}
+
+/** Counts that the provider left out are 0. */
+export function usageOf({ usage }: Finish): Usage {
+  if (isFlat(usage)) {
+    const { inputTokens = 0, outputTokens = 0, cachedInputTokens = 0 } = usage;
+    return { input: inputTokens, output: outputTokens, cacheRead: cachedInputTokens, cacheWrite: 0 };
+  }
+  const { total = 0, cacheRead = 0, cacheWrite = 0 } = usage.inputTokens;
+  return { input: total, output: usage.outputTokens.total ?? 0, cacheRead, cacheWrite };
+}
+
+function isFlat(usage: Finish["usage"]): usage is Extract<Finish["usage"], { totalTokens: unknown }> {
+  return typeof usage.inputTokens !== "object";
+}
