@@ -52,7 +52,8 @@ export function operate(
   );
 
   if (retentionDays !== undefined) {
-    const prune = (signal: AbortSignal): void => void enforceRetention(store, retentionDays, log, signal);
+    const prune = (signal: AbortSignal): void =>
+      void enforceRetention({ service, store }, retentionDays, log, signal);
     closers.add(cluster ? cluster.hold("retention", prune) : holdAlone(prune));
   }
   return { ready, metrics: () => metrics.text() };

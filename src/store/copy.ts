@@ -4,7 +4,7 @@ import { CoxswainError } from "../protocol/refusal.ts";
 import { inTransaction } from "./postgres/database.ts";
 import { lockKey, migrate } from "./postgres/schema.ts";
 import { fromName, inputOf, parseBody } from "./rows.ts";
-import type { Database } from "./sqlite/driver.ts";
+import { type Database, query } from "./sqlite/driver.ts";
 import { openStateFile } from "./sqlite/file.ts";
 
 const BATCH_ROWS = 2000;
@@ -12,7 +12,7 @@ const BATCH_BYTES = 4 * 1024 * 1024;
 
 interface Table {
   name: keyof Copied;
-  /** Reads it from SQLite. A session's rows name it by `key`, as its id will change. */
+  /** The SQLite table as `t`. A session's rows name it by `key`, as its id will change. */
   select: string;
   /** Writes the rows of `batch`, which has the fields of `columns`. */
   insert: string;
@@ -23,45 +23,45 @@ interface Table {
 
 export type Copied = Record<"sessions" | "inputs" | "entries" | "blobs" | "posts" | "notes", number>;
 
-const from = (table: string): string => `FROM ${table} t JOIN sessions s ON s.id = t.session`;
+const from = (table: string): string => `FROM ${table} t CROSS JOIN sessions s ON s.id = t.session`;
 const SESSION = "(SELECT id FROM coxswain.sessions s WHERE s.key = batch.key)";
 
 const TABLES: Table[] = [
   {
     name: "sessions",
-    select: "SELECT key, uid, version, updated_at, unfinished, owner, waiting, body FROM sessions",
+    select: "* FROM sessions t",
     columns:
       "key text, uid text, version int, updated_at float8, unfinished bool, owner text, waiting int, body text",
     insert: "(key, uid, version, updated_at, unfinished, owner, waiting, body) SELECT * FROM batch",
   },
   {
     name: "inputs",
-    select: `SELECT s.key, t.* ${from("inputs")}`,
+    select: `s.key, t.* ${from("inputs")}`,
     columns: "key text, id text, number int, command bool, open bool, version int, body text",
     insert: `SELECT ${SESSION}, id, number, command, open, version, body FROM batch`,
   },
   {
     name: "entries",
-    select: `SELECT s.key, t.* ${from("entries")}`,
+    select: `s.key, t.* ${from("entries")}`,
     columns: "key text, seq int, version int, input text, body text",
     insert: `SELECT ${SESSION}, seq, version, input, body FROM batch`,
     extra: (row) => ({ input: inputOf(parseBody(row)) }),
   },
   {
     name: "blobs",
-    select: `SELECT s.key, t.id, hex(t.bytes) AS body ${from("blobs")}`,
+    select: `s.key, t.id, hex(t.bytes) AS body ${from("blobs")}`,
     columns: "key text, id text, body text",
     insert: `SELECT ${SESSION}, id, decode(body, 'hex') FROM batch`,
   },
   {
     name: "posts",
-    select: `SELECT s.key, t.* ${from("posts")} ORDER BY t.id`,
+    select: `s.key, t.* ${from("posts")}`,
     columns: "key text, id bigint, channel text, body text",
-    insert: `(session, channel, body) SELECT ${SESSION}, channel, body FROM batch ORDER BY id`,
+    insert: `(session, channel, body) SELECT ${SESSION}, channel, body FROM batch ORDER BY batch.id`,
   },
   {
     name: "notes",
-    select: "SELECT key, body FROM notes",
+    select: "* FROM notes t",
     columns: "key text, body text",
     insert: "SELECT * FROM batch ON CONFLICT DO NOTHING",
   },
@@ -115,7 +115,12 @@ async function copyTable(table: Table, source: Database, target: pg.Client): Pro
 function* batches({ select, extra }: Table, source: Database): Generator<string[]> {
   let batch: string[] = [];
   let bytes = 0;
-  for (const row of source.prepare(select).iterate()) {
+  // Not `iterate`: the driver's iterator outlives its statement if the collector runs meanwhile.
+  const next = query<{ place: number; body: string }>(
+    source,
+    `SELECT t.rowid AS place, ${select} WHERE t.rowid > ? ORDER BY t.rowid LIMIT 1`,
+  );
+  for (let row = next.get(0); row; row = next.get(row.place)) {
     const json = JSON.stringify({ ...row, ...extra?.(row) });
     bytes += json.length;
     if (batch.push(json) < BATCH_ROWS && bytes < BATCH_BYTES) continue;

@@ -56,11 +56,7 @@ export class Database {
     try {
       return (await this.#pool.query<Row>({ name, text, values })).rows;
     } catch (error) {
-      throw new CoxswainError(
-        "unavailable",
-        `PostgreSQL is unavailable (${describe(error)}). Try again shortly: a resend under the same key is never stored twice.`,
-        { cause: error },
-      );
+      throw new Error(`PostgreSQL is unavailable (${describe(error)})`, { cause: error });
     }
   }
 
@@ -119,7 +115,7 @@ export async function inTransaction<Result>(
 
 /** Whether the server refused a statement for its values, and so certainly kept none of it. */
 export function isBadValue(error: unknown): boolean {
-  const cause = error instanceof CoxswainError ? error.cause : undefined;
+  const cause = error instanceof Error ? error.cause : undefined;
   // The classes of data exceptions, constraint violations and exceeded limits.
   return cause instanceof pg.DatabaseError && /^(22|23|54)/.test(cause.code ?? "");
 }

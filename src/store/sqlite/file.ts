@@ -92,6 +92,15 @@ function pragma(database: Database, name: string): unknown {
   return Object.values(query<object>(database, `PRAGMA ${name}`).get() ?? {})[0];
 }
 
+/** Moves the write-ahead log into the file itself. */
+export function emptyLog(database: Database): void {
+  try {
+    database.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+  } catch {
+    // On a full disk the log stays, and is as safe a place as the file.
+  }
+}
+
 /** The copy is of one moment, whatever other processes write meanwhile. */
 export function backUp(database: Database, to: string): void {
   if (existsSync(to))

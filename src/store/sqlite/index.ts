@@ -2,7 +2,7 @@ import type { Store } from "../../engine/ports/store.ts";
 import { type CoxswainError, messageOf } from "../../protocol/refusal.ts";
 import { rowsOf, toName } from "../rows.ts";
 import { isDamage, transaction } from "./driver.ts";
-import { backUp, damaged, openStateFile } from "./file.ts";
+import { backUp, damaged, emptyLog, openStateFile } from "./file.ts";
 import { GroupCommit } from "./group-commit.ts";
 import { Reads } from "./reads.ts";
 import { prepareWrites } from "./writes.ts";
@@ -20,6 +20,7 @@ export async function openSqliteStore(file: string): Promise<SqliteStore> {
   const reads = new Reads(database);
   const writes = prepareWrites(database);
   let damage: CoxswainError | undefined;
+  let hasWritten = false;
 
   function transact<Result>(begin: "BEGIN" | "BEGIN IMMEDIATE", work: () => Result): Result {
     try {
@@ -34,6 +35,7 @@ export async function openSqliteStore(file: string): Promise<SqliteStore> {
   const group = new GroupCommit((work) => {
     // Writing on would spread the damage.
     if (damage) throw damage;
+    hasWritten = true;
     return transact("BEGIN IMMEDIATE", work);
   });
 
@@ -57,7 +59,7 @@ export async function openSqliteStore(file: string): Promise<SqliteStore> {
     async remove(key, version) {
       const removed = await group.write(() => writes.remove(toName(key), version));
       // The log still holds the session's text.
-      if (removed && database.isOpen) database.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+      if (removed) emptyLog(database);
       return removed;
     },
     removePost: (id) => group.write(() => writes.removePost(id)),
@@ -66,7 +68,10 @@ export async function openSqliteStore(file: string): Promise<SqliteStore> {
     backup: async (to) => backUp(database, to),
     async close() {
       group.flush();
-      if (database.isOpen) database.close();
+      if (!database.isOpen) return;
+      // The driver leaves this to the collector. Someone may copy the file alone once we have stopped.
+      if (hasWritten && !damage) emptyLog(database);
+      database.close();
     },
   };
 }

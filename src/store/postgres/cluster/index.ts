@@ -4,7 +4,7 @@ import type { Cluster, ClusterListener } from "../../../engine/ports/cluster.ts"
 import type { Log } from "../../../engine/ports/log.ts";
 import type { Commit } from "../../../engine/ports/store.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
-import { CoxswainError, messageOf } from "../../../protocol/refusal.ts";
+import { messageOf } from "../../../protocol/refusal.ts";
 import { fromName, toName } from "../../rows.ts";
 import { Batcher } from "../batcher.ts";
 import type { Database } from "../database.ts";
@@ -75,7 +75,7 @@ export class PostgresCluster implements Cluster {
       url: store.database.url,
       heading: () => this.#heading(),
       received: (heading, events) => this.#received(heading, events),
-      failed: (error) => this.#warn(error, "Events between nodes were lost, and will be read from the store"),
+      failed: (error) => this.#warn(error, "lost events between nodes, which will be read from the store"),
     });
   }
 
@@ -148,20 +148,17 @@ export class PostgresCluster implements Cluster {
   /** Without a lease the others would take this name for dead, and that verdict is final. */
   #checked(commit: Commit): Commit {
     if (this.#lease || commit.session.owner !== this.node) return commit;
-    throw new CoxswainError(
-      "unavailable",
-      "PostgreSQL is unavailable to this node, so nothing was stored. Try again shortly.",
-    );
+    throw new Error("PostgreSQL is unavailable (this node has yet to rejoin the cluster)");
   }
 
   async #acquireLease(): Promise<void> {
     const { leaseMs, log } = this.#options;
     this.#lease = await Lease.acquire(this.#database.url, this.node, leaseMs, (why) => this.#fence(why));
-    log.info({ node: this.node }, "Joined the cluster");
+    log.info({ node: this.node }, "joined the cluster");
   }
 
   #fence(why: string): void {
-    this.#options.log.error({ node: this.node, why }, "Lost PostgreSQL, so this node is ending its work");
+    this.#options.log.error({ node: this.node, why }, "lost PostgreSQL, so this node is ending its work");
     this.#lease = undefined;
     this.node = newName();
     this.#peers.clear();
@@ -175,7 +172,7 @@ export class PostgresCluster implements Cluster {
       if (this.#leaving) return;
       clearTimeout(this.#nextBeat);
       await (this.#lease ? this.#renew(this.#lease) : this.#rejoin()).catch((error) =>
-        this.#warn(error, "A beat failed"),
+        this.#warn(error, "a beat failed"),
       );
       this.#nextBeat = setTimeout(() => void this.#beatNow(), BEAT_MS);
     });
@@ -187,7 +184,7 @@ export class PostgresCluster implements Cluster {
     if (!news) return;
     for (const node of news.dead) {
       this.#peers.delete(node);
-      this.#options.log.info({ node }, "A node has gone");
+      this.#options.log.info({ node }, "a node has gone");
     }
     for (const role of news.taken) this.#roles.taken(role);
     if (news.dead.length > 0) this.#listener?.sweep();

@@ -46,7 +46,7 @@ export class Workspaces {
       this.#offered.add(folder);
       this.#register(folder).catch((error) => {
         this.#offered.delete(folder);
-        this.#log.warn({ folder, error: messageOf(error) }, "A workspace could not be marked as shared");
+        this.#log.warn({ folder, error: messageOf(error) }, "could not mark a workspace as shared");
       });
     }
     return true;
