@@ -19,6 +19,9 @@ interface Fault {
   problem: string;
 }
 
+/** Compiling a schema pays only when it is used often. */
+const ONCE = { jitless: true };
+
 /** Throws a `CoxswainError` that names `file`, and the line or each key at fault. */
 export function parseConfig(source: string, file: string, env: Environment): ParsedConfig {
   const root = parseTree(source, file);
@@ -28,7 +31,7 @@ export function parseConfig(source: string, file: string, env: Environment): Par
   // A variable matters only if its key is still there.
   faults.push(...unset.filter(({ path }) => valueAt(root, ...path) !== undefined && !isDisabled(root, path)));
 
-  const result = CONFIG.safeParse(root, { error: explain });
+  const result = CONFIG.safeParse(root, { ...ONCE, error: explain });
   if (result.success && faults.length === 0) return { config: result.data, ignored };
 
   // A misspelt key or an unset variable makes further complaints that would only mislead.
@@ -77,7 +80,7 @@ function substituteVariables(root: Tree, env: Environment): Fault[] {
 
 /** Removes the keys that the schema lacks. The harmless ones join `ignored`, and the others are faults. */
 function removeForeignKeys(root: Tree, ignored: string[]): Fault[] {
-  const foreign = (CONFIG.safeParse(root).error?.issues ?? [])
+  const foreign = (CONFIG.safeParse(root, ONCE).error?.issues ?? [])
     .flatMap((issue) => (issue.code === "unrecognized_keys" ? issue.keys.map((key) => ({ issue, key })) : []))
     .map(({ issue, key }) => ({ issue, key, verdict: judgeKey(root, issue.path, key) }));
 
