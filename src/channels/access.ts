@@ -31,7 +31,8 @@ export function callerOf(channel: string, incoming: Incoming, role: Sender["role
     id: `${channel}:${incoming.senderId}`,
     name: incoming.direct ? undefined : name,
     role,
-    scopes: role === "owner" ? ["read", "write", "approvals"] : ["read", "write"],
+    // The role is what limits a guest: the engine lets none approve.
+    scopes: ["read", "write", "approvals"],
     route: { channel, ...incoming.place },
     botName: incoming.botName,
   };

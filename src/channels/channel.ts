@@ -15,6 +15,8 @@ export interface Details {
   senderName: string;
   quote?: string;
   files?: RemoteFile[];
+  /** Those of the quoted message. */
+  quotedImages?: RemoteFile[];
 }
 
 export interface Incoming {

@@ -39,18 +39,19 @@ const SOUND_CONNECTION_MS = 30_000;
 
 /** Returns a function that stops the channel. */
 export function startChannel(options: ChannelOptions): () => Promise<void> {
+  const stopping = new AbortController();
   let lastTerm = Promise.resolve();
   const lead = (signal: AbortSignal): void => {
-    lastTerm = lastTerm.then(() => serve(options, signal));
+    lastTerm = lastTerm.then(() => serve(options, AbortSignal.any([signal, stopping.signal])));
   };
 
-  const stopping = new AbortController();
   const release = options.hold?.(`channel:${options.name}`, lead);
   if (!release) lead(stopping.signal);
   return async () => {
     stopping.abort();
-    await release?.();
+    // The next holder would repeat a post that is still on its way.
     await lastTerm;
+    await release?.();
   };
 }
 

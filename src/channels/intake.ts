@@ -1,9 +1,10 @@
 /** From a service's message to a stored input. */
 import { LRUCache } from "lru-cache";
 import { excerpt } from "../core/wording.ts";
+import { bindingNote } from "../engine/acp/binding.ts";
 import type { Notes } from "../engine/ports/notes.ts";
 import type { Service } from "../engine/service.ts";
-import { parseInput } from "../protocol/parse-command.ts";
+import { type Command, parseInput } from "../protocol/parse-command.ts";
 import type { Sender } from "../protocol/receipt.ts";
 import { CoxswainError, messageOf } from "../protocol/refusal.ts";
 import { type AllowList, callerOf, roleOf, sessionKeyOf, textForBot } from "./access.ts";
@@ -15,8 +16,10 @@ import type { Remarks } from "./remarks.ts";
 import { plain } from "./spans.ts";
 import { backoffMs, sleep } from "./timing.ts";
 
-/** About 8 s in all. Telegram's next messages wait meanwhile, so a lasting fault is reported instead. */
+/** About 8 s in all. The chat's next messages wait meanwhile, so a lasting fault is reported instead. */
 const MOST_RETRIES = 5;
+/** A stop keeps its place in line, so that it cancels what came before it, but not behind a slow download. */
+const STOP_PATIENCE_MS = 1000;
 
 export interface IntakeParts {
   service: Service;
@@ -34,6 +37,7 @@ interface Admitted {
   conversation: string;
   role: Sender["role"];
   text: string;
+  command: Command["name"] | undefined;
 }
 
 export class Intake {
@@ -60,7 +64,9 @@ export class Intake {
 
     const inputId = inputIdOf(name, incoming);
     const conversation = sessionKeyOf(name, incoming);
-    const heard = this.#heard.get(inputId) ?? this.#take({ incoming, inputId, conversation, role, text });
+    const command = commandIn(text, incoming.botName);
+    const heard =
+      this.#heard.get(inputId) ?? this.#take({ incoming, inputId, conversation, role, text, command });
     this.#heard.set(inputId, heard);
     return heard;
   }
@@ -81,10 +87,11 @@ export class Intake {
 
   async #take(admitted: Admitted): Promise<void> {
     const { receipts, lanes } = this.#parts;
-    const { incoming, inputId, conversation } = admitted;
-    const earlier = this.#latest.get(conversation) ?? Promise.resolve();
-    const stored = earlier.then(() => this.#storeOrRefuse(admitted));
-    const over = stored.catch(() => {});
+    const { incoming, inputId, conversation, command } = admitted;
+    const earlier = this.#latest.get(conversation);
+    const impatience = earlier && command === "stop" ? [sleep(STOP_PATIENCE_MS, this.#running.signal)] : [];
+    const stored = Promise.race([earlier, ...impatience]).then(() => this.#storeOrRefuse(admitted));
+    const over = Promise.allSettled([earlier, stored]).then(() => {});
     this.#latest.set(conversation, over);
     void over.then(() => {
       if (this.#latest.get(conversation) === over) this.#latest.delete(conversation);
@@ -138,14 +145,17 @@ export class Intake {
     }
   }
 
-  async #store({ incoming, inputId, conversation, role, text }: Admitted): Promise<boolean> {
+  async #store({ incoming, inputId, conversation, role, text, command }: Admitted): Promise<boolean> {
     const { channel, signal } = this.#running;
     const { service, notes, maxAttachmentBytes } = this.#parts;
-    const { senderName, quote, files = [] } = await incoming.details();
-    const attachments = files.length > 0 ? await download(files, maxAttachmentBytes, signal) : undefined;
-    const bound = isAcpCommand(text, incoming.botName)
-      ? undefined
-      : await notes.getNote(`acp-binding:${conversation}`);
+    const { senderName, quote, files = [], quotedImages = [] } = await incoming.details();
+    const attachments = await download(
+      command ? files : [...files, ...quotedImages],
+      maxAttachmentBytes,
+      signal,
+    );
+    // `/acp` belongs to the conversation, even when a harness session gets all else.
+    const bound = command === "acp" ? undefined : await notes.getNote(bindingNote(conversation));
 
     const connection = service.connect(callerOf(channel.name, incoming, role, senderName));
     const { duplicate } = await connection.call("chat.send", {
@@ -159,10 +169,10 @@ export class Intake {
   }
 }
 
-/** These belong to the conversation, even when a harness session gets all else. */
-function isAcpCommand(text: string, botName: string): boolean {
+function commandIn(text: string, botName: string): Admitted["command"] {
   const parsed = parseInput(text, botName);
-  return parsed.type === "command" && parsed.command.name === "acp";
+  if (parsed.type === "command") return parsed.command.name;
+  return parsed.type === "message" && parsed.stops ? "stop" : undefined;
 }
 
 function notTaken({ text }: Admitted, why: string): string {

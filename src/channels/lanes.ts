@@ -62,9 +62,8 @@ export class Lanes {
     for (let failures = 0; ; failures++) {
       await lane.pace.free();
       await this.#overall.turn();
-      await lane.pace.turn();
       try {
-        return await call();
+        return await call().finally(() => lane.pace.rest());
       } catch (error) {
         signal.throwIfAborted();
         const { kind, message, retryAfterMs = backoffMs(failures) } = channel.explain(error);

@@ -70,8 +70,9 @@ export class Outbox {
     const { store, board } = this.#parts;
     const { channel, log } = this.#running;
     const { sessionKey, body } = post;
-    const key =
-      body.kind === "reply" ? replyKey(sessionKey, body.runId, body.attempt) : `${sessionKey} ${post.id}`;
+    // A harness's late reply has no attempt, and so no draft.
+    const hadDraft = body.kind === "reply" && body.attempt > 0;
+    const key = hadDraft ? replyKey(sessionKey, body.runId, body.attempt) : `${sessionKey} ${post.id}`;
     const sheet = board.sheet(key, post.route);
     sheet.final = true;
 

@@ -55,4 +55,9 @@ export class Pace {
     this.#freeAt = Math.max(this.#freeAt, performance.now()) + this.#gapMs;
     return waiting;
   }
+
+  /** Starts a gap now. A request that was slow to arrive then cannot end up close to the next. */
+  rest(): void {
+    this.#freeAt = performance.now() + this.#gapMs;
+  }
 }

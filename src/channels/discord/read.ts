@@ -43,8 +43,7 @@ export function readMessage(message: GatewayMessageCreateDispatchData, bot: Bot)
     return undefined;
 
   const forwarded = message.message_snapshots?.[0]?.message;
-  const quotedImages = repliedTo?.attachments.filter((file) => file.content_type?.startsWith("image/")) ?? [];
-  const files = [...message.attachments, ...(forwarded?.attachments ?? []), ...quotedImages].map(fileOf);
+  const files = [...message.attachments, ...(forwarded?.attachments ?? [])].map(fileOf);
   const text = forwarded ? "(forwarded)" : withNames(message.content, [bot, ...mentions]);
   if (text === "" && files.length === 0) return undefined;
   return {
@@ -61,6 +60,9 @@ export function readMessage(message: GatewayMessageCreateDispatchData, bot: Bot)
       senderName: message.member?.nick ?? author.global_name ?? author.username,
       quote: (forwarded ?? repliedTo)?.content,
       files,
+      quotedImages: repliedTo?.attachments
+        .filter((file) => file.content_type?.startsWith("image/"))
+        .map(fileOf),
     }),
   };
 }

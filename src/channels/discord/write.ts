@@ -19,7 +19,8 @@ interface Written {
 
 /** It parts two marks that would otherwise be read as one. */
 const ZERO_WIDTH_SPACE = "\u200B";
-const MARKUP = /[\\*_~|`[\]<>@#-]/g;
+/** The full stop is that of a numbered list, which Discord would count anew. */
+const MARKUP = /[\\*_~|`[\]<>@#-]|(?<=\d)\.(?!\S)/g;
 /** The most that is put round a span: a fence with its line breaks, or every style at once. */
 const BLOCK_SIZE = 9;
 const STYLED_SIZE = 17;

@@ -1,10 +1,11 @@
 /** Telegram's Bot API, by long polling. */
 import { Api, GrammyError, HttpError } from "grammy";
-import type { ReactionTypeEmoji } from "grammy/types";
+import type { ReactionTypeEmoji, Update } from "grammy/types";
 import { COMMANDS } from "../../protocol/commands.ts";
 import type { Channel, Fault, Listener, Mark } from "../channel.ts";
 import { REQUEST_TIMEOUT_MS, within } from "../timing.ts";
 import { unreachable } from "../unreachable.ts";
+import { Backlog } from "./backlog.ts";
 import { Reader } from "./read.ts";
 import { PAGE_SIZE, write } from "./write.ts";
 
@@ -21,6 +22,7 @@ const EMOJI: Record<Mark, ReactionTypeEmoji["emoji"]> = {
   unanswered: "🤷",
 };
 
+const MENU = Object.entries(COMMANDS).map(([command, { does }]) => ({ command, description: does }));
 const POLL_SECONDS = 25;
 
 export function openTelegram(settings: TelegramSettings, signal: AbortSignal): Channel {
@@ -82,25 +84,21 @@ async function poll(settings: TelegramSettings, listener: Listener, signal: Abor
     if (!signal.aborted) listener.warn(explain(error).message);
   };
 
-  // The first poll does not wait, so that a conflict with another reader shows at once.
-  for (let offset: number | undefined, timeout = 0; ; timeout = POLL_SECONDS) {
-    const updates = await api.getUpdates({ offset, timeout, allowed_updates: ["message", "callback_query"] });
-    if (timeout === 0) {
-      listener.connected(bot.username);
-      const menu = Object.entries(COMMANDS).map(([command, { does }]) => ({ command, description: does }));
-      api.setMyCommands(menu).catch(warn);
-    }
+  const hear = async (update: Update): Promise<void> => {
+    const incoming = reader.read(update);
+    if (incoming) await listener.hear(incoming);
+    if (update.callback_query) api.answerCallbackQuery(update.callback_query.id).catch(warn);
+  };
 
-    await Promise.all(
-      updates.map(async (update) => {
-        const incoming = reader.read(update);
-        if (incoming) await listener.hear(incoming);
-        if (update.callback_query) api.answerCallbackQuery(update.callback_query.id).catch(warn);
-      }),
-    );
-    // Asking for what follows is what tells Telegram that we have these.
-    const last = updates.at(-1);
-    offset = last && last.update_id + 1;
+  // The first poll does not wait, so that a conflict with another reader shows at once.
+  const first = await api.getUpdates({ timeout: 0, allowed_updates: ["message", "callback_query"] });
+  listener.connected(bot.username);
+  api.setMyCommands(MENU).catch(warn);
+
+  const backlog = new Backlog(hear);
+  for (let updates = first; ; ) {
+    const offset = await backlog.take(updates);
+    updates = await api.getUpdates({ offset, timeout: POLL_SECONDS });
   }
 }
 

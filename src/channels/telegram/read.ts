@@ -48,7 +48,8 @@ export class Reader {
       details: async () => ({
         senderName: nameOf(from),
         quote: isForwarded ? text : (message.quote?.text ?? (repliedTo && textOf(repliedTo))),
-        files: [...files, ...(repliedTo?.photo ? this.#filesOf(repliedTo) : [])],
+        files,
+        quotedImages: repliedTo?.photo && this.#filesOf(repliedTo),
       }),
     };
   }

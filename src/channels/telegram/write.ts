@@ -13,8 +13,8 @@ interface Written {
 const MOST_CHARACTERS = 4096;
 /** Telegram ignores a message's entities after the hundredth, so each counts as a share of the length. */
 const ENTITY_SIZE = Math.ceil(MOST_CHARACTERS / 100);
-/** Telegram finds these by itself and notifies whom they name, except in code. */
-const MENTION = /(?<!\w)@\w+/g;
+/** Telegram finds these by itself and notifies whom they name, except in code. The name may be in the next span. */
+const MENTION = /(?<!\w)@\w*/g;
 
 export const PAGE_SIZE: PageSize = {
   most: MOST_CHARACTERS,
