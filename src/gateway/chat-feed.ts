@@ -57,25 +57,21 @@ export class ChatFeed {
   }
 
   #updated(update: Update): void {
-    const { sessionKey, entries, receipts, status } = update;
+    const { sessionKey, entries, status } = update;
     this.#tui.updated(update);
-    if (this.audience.has("all")) {
-      for (const receipt of receipts) {
-        if (receipt.kind !== "command") this.audience.tell("all", "input", { sessionKey, ...receipt });
-      }
-      this.#closeInputs(update);
-    }
+    if (this.audience.has("all")) this.#tellInputs(update);
     for (const entry of entries) this.#appended(entry, update);
     if (!status.run) this.#forget(sessionKey);
     else this.#noteOffers(update, this.#runOf(sessionKey, status.run.id));
   }
 
-  /** All but those that a run's end closes. */
-  #closeInputs({ sessionKey, entries, receipts }: Update): void {
+  /** In the order of the queue. An input that started a run is closed by the run's end, and not here. */
+  #tellInputs({ sessionKey, entries, receipts }: Update): void {
     const offered = this.#runs.get(sessionKey)?.offered;
     const entered = new Set(entries.map((entry) => entry.type === "input" && entry.inputId));
     const ended = new Set(entries.map((entry) => entry.type === "run-end" && entry.runId));
-    for (const receipt of receipts) {
+    for (const receipt of receipts.toSorted((a, b) => a.rank - b.rank)) {
+      if (receipt.kind !== "command") this.audience.tell("all", "input", { sessionKey, ...receipt });
       if (ended.has(receipt.id)) continue;
       const closing = closingOfReceipt(receipt, offered?.has(receipt.id) || entered.has(receipt.id));
       if (closing) this.#closeInput(sessionKey, receipt.id, closing);

@@ -19,7 +19,7 @@ export class EventStreams {
     { sessionKey, since }: { sessionKey: string; since?: number },
     response: ServerResponse,
   ): Promise<void> {
-    const outlet = new Outlet(response, this.#settings.limits.maxBufferedBytes, () => response.destroy());
+    const outlet = new Outlet(response, this.#settings);
     const write = (text: string): void => {
       // The headers wait for the first event, so that a refused watch still gets its own status.
       if (!response.headersSent) response.writeHead(200, HEADERS);

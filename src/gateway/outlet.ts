@@ -1,4 +1,6 @@
 import type { Writable } from "node:stream";
+import type { Log } from "../engine/ports/log.ts";
+import type { Settings } from "./options.ts";
 
 /**
  * The way out to one client. Writing never waits, so a client that falls behind delays nobody: it is
@@ -7,16 +9,16 @@ import type { Writable } from "node:stream";
 export class Outlet {
   readonly #stream: Writable;
   readonly #maxBufferedBytes: number;
-  readonly #drop: () => void;
+  readonly #log: Log;
   /** The largest message since the buffer was empty. It is not counted, as one reply may exceed the limit. */
   #largest = 0;
   #corked = false;
   #draining: Promise<void> | undefined;
 
-  constructor(stream: Writable, maxBufferedBytes: number, drop: () => void) {
+  constructor(stream: Writable, { limits, log }: Settings) {
     this.#stream = stream;
-    this.#maxBufferedBytes = maxBufferedBytes;
-    this.#drop = drop;
+    this.#maxBufferedBytes = limits.maxBufferedBytes;
+    this.#log = log;
   }
 
   /** Whether a message of this size may be written now. */
@@ -26,7 +28,8 @@ export class Outlet {
     const buffered = stream.writableLength;
     this.#largest = buffered === 0 ? bytes : Math.max(this.#largest, bytes);
     if (buffered + bytes - this.#largest > this.#maxBufferedBytes) {
-      this.#drop();
+      this.#log.warn({ buffered }, "dropped a client that fell limits.maxBufferedBytes behind");
+      stream.destroy();
       return false;
     }
     if (!this.#corked) this.#cork();

@@ -64,17 +64,11 @@ export class Peer {
   #frames = 0;
 
   constructor(ws: WebSocket, socket: Socket, hub: Hub) {
-    const { limits, timing, log } = hub.settings;
+    const { timing } = hub.settings;
     this.#ws = ws;
     this.#address = socket.remoteAddress;
     this.#hub = hub;
-    this.#outlet = new Outlet(socket, limits.maxBufferedBytes, () => {
-      log.warn(
-        { caller: this.#admitted?.caller.id },
-        "dropped a client that is limits.maxBufferedBytes behind",
-      );
-      ws.terminate();
-    });
+    this.#outlet = new Outlet(socket, hub.settings);
     this.#deadline = setTimeout(
       () => this.close(CLOSE.policy, "handshake timeout"),
       timing.handshakeTimeoutMs,
