@@ -1,14 +1,14 @@
 /** The only place that picks concrete parts: which store, runtime and tools, and what listens. */
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { openChannels, TOKEN_VARIABLES } from "./app/channels.ts";
+import { openChannels } from "./app/channels.ts";
 import { Closers } from "./app/closing.ts";
 import { openStorage, operate, type Storage } from "./app/cluster.ts";
 import type { LoadedConfig } from "./app/config/load.ts";
 import { openHarnesses } from "./app/harness.ts";
 import { openLog } from "./app/log.ts";
 import { databaseFile, defaultConfigFile, gatewayFolder, workspacesFolder } from "./app/paths.ts";
-import { newToken, savedToken, secretsIn } from "./app/secrets.ts";
+import { newToken, savedToken, secretsIn, secretsOfEnvironment } from "./app/secrets.ts";
 import {
   existingWorkspace,
   type Listener,
@@ -27,7 +27,6 @@ import type { Gateway } from "./gateway/index.ts";
 import {
   type BuiltinRuntime,
   createRuntime,
-  KEY_VARIABLES,
   providersFromEnvironment,
   type RuntimeOptions,
 } from "./runtime/builtin/index.ts";
@@ -178,10 +177,7 @@ export async function checkDatabase(stateFolder: string): Promise<void> {
 function partsOf(folder: string, options: AppOptions, tokens: string[], closers: Closers): EngineParts {
   const { role, loaded, models, workspace } = options;
   const { config, env } = loaded;
-  const keys = [...KEY_VARIABLES, ...TOKEN_VARIABLES, "COXSWAIN_GATEWAY_TOKEN"].flatMap(
-    (name) => env[name]?.trim() || [],
-  );
-  const secrets = [...tokens, ...keys, ...secretsIn(config)];
+  const secrets = [...tokens, ...secretsIn(config), ...secretsOfEnvironment(loaded)];
 
   // A chat has the terminal to itself, so its log goes to a file.
   const logFile = config.logging.file ?? (role === "local" ? join(folder, "coxswain.log") : undefined);

@@ -2,10 +2,13 @@ import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Config } from "../protocol/config.ts";
+import { KEY_VARIABLES } from "../runtime/builtin/index.ts";
+import { TOKEN_VARIABLES } from "./channels.ts";
+import type { LoadedConfig } from "./config/load.ts";
 import { descendants } from "./config/tree.ts";
 import { writePrivateFile } from "./paths.ts";
 
-const SECRET_NAME = /(key|token|secret|password|authorization)$/i;
+const SECRET_NAME = /(key|token|secret|password|auth|authorization|cookie)$/i;
 
 /** Every credential in the config. They are known by their keys' names, so that no new section can forget to list one. */
 export function secretsIn(config: Config): string[] {
@@ -15,6 +18,13 @@ export function secretsIn(config: Config): string[] {
     const password = URL.canParse(value) && new URL(value).password;
     return password ? [value, password] : [];
   });
+}
+
+/** The credentials that Coxswain itself reads from the environment. */
+export function secretsOfEnvironment({ config, env }: LoadedConfig): string[] {
+  const names = [...KEY_VARIABLES, ...TOKEN_VARIABLES, "COXSWAIN_GATEWAY_TOKEN"];
+  if (config.store.url !== undefined) names.push("PGPASSWORD");
+  return names.flatMap((name) => env[name]?.trim() || []);
 }
 
 export function newToken(): string {

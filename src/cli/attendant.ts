@@ -11,9 +11,6 @@ import { quitSignal } from "./signals.ts";
 
 const OFFLINE_LIMIT_MS = 30_000;
 
-const HOW_TO_ALLOW =
-  'Without a terminal nobody can approve. List the command in tools.exec.allow, or set tools.exec.mode to "full".';
-
 /**
  * Looks after a `send` while it waits: reports the run on standard error, asks for approvals, and
  * ends the wait when no answer is going to come.
@@ -86,9 +83,7 @@ export class Attendant {
 
   #report(entry: Entry): void {
     if (entry.type === "notice") this.#remark(`[${entry.level}] ${entry.text}`);
-    if (entry.type !== "result") return;
-    this.#remark(`[${entry.name} ${entry.outcome}] ${entry.title}`);
-    if (entry.outcome === "denied" && entry.name === "exec" && !this.canAsk) this.#remark(HOW_TO_ALLOW);
+    if (entry.type === "result") this.#remark(`[${entry.name} ${entry.outcome}] ${entry.title}`);
   }
 
   #ask(approval: Approval | undefined): void {
@@ -118,8 +113,8 @@ export class Attendant {
   }
 
   #howToResume(): string {
-    const command = this.#remote ? "tui" : "chat";
-    return `The message is kept: open \`coxswain ${command} --session ${this.#session.key}\` and send /resume.`;
+    const command = `coxswain ${this.#remote ? "send" : "chat"} --session ${this.#session.key} /resume`;
+    return `The message is kept, and \`${command}\` goes on with it.`;
   }
 
   #giveUp(message: string): void {

@@ -47,7 +47,7 @@ async function open(flags: Flags): Promise<Opened> {
   if (flags.demo) return (await import("./demo.ts")).openDemo(flags);
   if (!flags.local) return { reached: await reachRunning(flags), banner: [] };
 
-  const { HOW_TO_SET_A_MODEL, reachLocal, readLocalSetup } = await import("./embedded.ts");
+  const { reachLocal, readLocalSetup } = await import("./embedded.ts");
   let setup = await readLocalSetup(flags);
   const lacksModel = (): boolean => !setup.isUsable && setup.models.model === undefined;
   if (lacksModel() && onTerminal && !setup.loaded.exists) {
@@ -55,8 +55,9 @@ async function open(flags: Flags): Promise<Opened> {
     setup = await readLocalSetup(flags);
   }
   if (lacksModel()) {
+    const { NO_MODEL } = await import("../runtime/builtin/index.ts");
     const demo = await (await import("./demo.ts")).openDemo(flags);
-    return { ...demo, banner: [setup.loaded.notice, HOW_TO_SET_A_MODEL, ...demo.banner] };
+    return { ...demo, banner: [setup.loaded.notice, NO_MODEL, ...demo.banner] };
   }
   const reached = await reachLocal(flags, setup, flags.session ?? DEFAULT_SESSION_KEY);
   return { reached, banner: [setup.loaded.notice] };

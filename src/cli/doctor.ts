@@ -11,11 +11,13 @@ import { databaseFile } from "../app/paths.ts";
 import { secretsIn } from "../app/secrets.ts";
 import { existingWorkspace, publicListener } from "../app/settings.ts";
 import { describeOwner } from "../app/state-folder.ts";
+import { chosenTools } from "../app/tool-policy.ts";
 import { VERSION } from "../app/version.ts";
 import { checkDatabase, openModels } from "../app.ts";
 import { messageOf } from "../protocol/refusal.ts";
 import { findProgram } from "../runtime/acp/catalog.ts";
-import { HOW_TO_SET_A_MODEL } from "./embedded.ts";
+import { NO_MODEL } from "../runtime/builtin/index.ts";
+import { createTools, type McpServerOptions } from "../tools/index.ts";
 import type { Flags } from "./flags.ts";
 import { print } from "./output.ts";
 import { reachIfRunning, stateFolders } from "./target.ts";
@@ -25,7 +27,7 @@ type Finding = [verdict: "ok" | "note" | "FAIL", text: string];
 export async function doctor(flags: Flags): Promise<void> {
   await check("Coxswain", () => ["ok", `${VERSION} on Node ${process.versions.node}, ${process.platform}`]);
   const loading = loadConfig(flags.config);
-  await check("Config", async () => config(await loading));
+  await check("Config", async () => configFile(await loading));
   const loaded = await loading.catch(() => undefined);
   if (loaded) await checkSettings(loaded, flags);
 
@@ -36,13 +38,16 @@ export async function doctor(flags: Flags): Promise<void> {
 }
 
 async function checkSettings(loaded: LoadedConfig, flags: Flags): Promise<void> {
-  const { agents, mcp } = loaded.config;
+  const { config } = loaded;
   await check("Model", () => model(loaded, flags));
-  await check("Workspace", () => ["ok", existingWorkspace(agents.defaults.workspace ?? process.cwd())]);
-  for (const [name, { enabled, command }] of Object.entries(mcp.servers)) {
-    if (enabled && command) await check("MCP", () => program(command, `mcp.servers.${name}`));
+  await check("Workspace", () => [
+    "ok",
+    existingWorkspace(config.agents.defaults.workspace ?? process.cwd()),
+  ]);
+  for (const [name, server] of Object.entries(chosenTools(config).mcpServers ?? {})) {
+    await check("MCP", () => (flags.offline ? mcpProgram(name, server) : mcpServer(name, server, loaded)));
   }
-  for (const name of channelNames(loaded.config)) {
+  for (const name of channelNames(config)) {
     await check("Channel", () => checkChannel(name, loaded, flags.offline));
   }
   for (const { name, isInstalled, isConfigured, text } of surveyHarnesses(loaded)) {
@@ -57,7 +62,7 @@ async function check(subject: string, look: () => Finding | Promise<Finding>): P
   if (verdict === "FAIL") process.exitCode = 1;
 }
 
-function config({ config, file, exists, notice }: LoadedConfig): Finding {
+function configFile({ config, file, exists, notice }: LoadedConfig): Finding {
   if (!exists) return ["ok", `none at ${file}, so the defaults apply`];
   if (secretsIn(config).length > 0 && isShared(file)) {
     return ["note", `Other users can read ${file}. If it holds a key, run chmod 600 on it. ${notice ?? ""}`];
@@ -67,17 +72,21 @@ function config({ config, file, exists, notice }: LoadedConfig): Finding {
 
 async function model(loaded: LoadedConfig, flags: Flags): Promise<Finding> {
   const { runtime, model, problem } = openModels(loaded, flags.model);
-  if (problem || model === undefined) return ["FAIL", problem ?? HOW_TO_SET_A_MODEL];
+  if (problem || model === undefined) return ["FAIL", problem ?? NO_MODEL];
   if (flags.offline) return ["ok", `${model}, not contacted`];
   const fault = await checkModel(runtime, model);
   return fault ? ["FAIL", fault] : ["ok", `${model} answered a test request`];
 }
 
-function program(command: string, key: string): Finding {
-  const found = findProgram(command, process.env);
-  return found
-    ? ["ok", `${key}: ${found}`]
-    : ["FAIL", `${command} was not found. Install it, or correct ${key}.command.`];
+function mcpProgram(name: string, server: McpServerOptions): Finding {
+  if ("url" in server || findProgram(server.command, process.env)) return ["ok", `${name}, not contacted`];
+  return ["FAIL", `${server.command} was not found. Install it, or correct mcp.servers.${name}.command.`];
+}
+
+async function mcpServer(name: string, server: McpServerOptions, { config }: LoadedConfig): Promise<Finding> {
+  const toolbox = createTools({ builtin: false, mcpServers: { [name]: server }, secrets: secretsIn(config) });
+  const { tools, notices } = await toolbox.list({ workspace: ".", depth: 0 }).finally(() => toolbox.close());
+  return notices[0] ? ["FAIL", notices[0]] : ["ok", `${name} offers ${tools.length} tools`];
 }
 
 async function state(folder: string): Promise<Finding> {

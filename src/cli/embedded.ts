@@ -4,12 +4,9 @@ import { joinLocal, type Reached } from "../app/local.ts";
 import { findOwner } from "../app/state-folder.ts";
 import { type Models, openModels, startApp } from "../app.ts";
 import { CoxswainError } from "../protocol/refusal.ts";
+import { NO_MODEL } from "../runtime/builtin/index.ts";
 import type { Flags } from "./flags.ts";
 import { localFolder } from "./target.ts";
-
-export const HOW_TO_SET_A_MODEL =
-  "No model is configured. Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY, " +
-  "or pass --model ollama/<name>, or name one in ~/.coxswain/config.json5.";
 
 export interface LocalSetup {
   loaded: LoadedConfig;
@@ -34,7 +31,7 @@ export function reachLocal(
   sessionKey: string,
   workspace = process.cwd(),
 ): Promise<Reached> {
-  if (!isUsable) throw new CoxswainError("invalid", models.problem ?? HOW_TO_SET_A_MODEL);
+  if (!isUsable) throw new CoxswainError("invalid", models.problem ?? NO_MODEL);
   return joinLocal(localFolder(flags), (claim) =>
     startApp(claim, { role: "local", loaded, models, workspace, sessionKey }),
   );

@@ -5,7 +5,7 @@ import { gatewayFolder, resolvePath } from "../app/paths.ts";
 import { claimOrFindOwner, describeOwner, isClaim } from "../app/state-folder.ts";
 import { type App, type Models, openModels, startApp } from "../app.ts";
 import { CoxswainError } from "../protocol/refusal.ts";
-import { HOW_TO_SET_A_MODEL } from "./embedded.ts";
+import { NO_MODEL } from "../runtime/builtin/index.ts";
 import { type Flags, givenToken } from "./flags.ts";
 import { print, remark } from "./output.ts";
 import { quitSignal } from "./signals.ts";
@@ -68,7 +68,7 @@ function warningsOf({ config }: LoadedConfig, { model, problem }: Models): strin
   const { bind, tls } = config.gateway;
   const warnings: string[] = [];
   // Without a model it can still serve harnesses, and sessions that choose another.
-  if (problem || model === undefined) warnings.push(problem ?? HOW_TO_SET_A_MODEL);
+  if (problem || model === undefined) warnings.push(problem ?? NO_MODEL);
   if (!tls && !/^(loopback$|127\.|::1$)/.test(bind)) {
     warnings.push(
       `gateway.bind is ${bind} without gateway.tls, so tokens and messages cross the network unencrypted.`,

@@ -6,8 +6,9 @@ import type { Flags } from "./flags.ts";
 
 const OPTIONS = {
   config: () => new Option("--config <file>", "the config (default: ~/.coxswain/config.json5)"),
-  stateDir: () => new Option("--state-dir <folder>", "the state folder (default: under ~/.coxswain)"),
-  session: () => new Option("--session <key>", "the session (default: agent:main:main)"),
+  stateDir: () =>
+    new Option("--state-dir <folder>", "the state folder (default: under ~/.coxswain)").argParser(notBlank),
+  session: () => new Option("--session <key>", "the session (default: agent:main:main)").argParser(notBlank),
   url: () => new Option("--url <url>", "a gateway's address").conflicts(["local", "stateDir", "demo"]),
   token: () => new Option("--token <token>", "the gateway's token (or COXSWAIN_GATEWAY_TOKEN)"),
   model: () => new Option("--model <provider/model>", "the model"),
@@ -23,10 +24,13 @@ const OPTIONS = {
     ),
   mode: () =>
     new Option("--mode <mode>", `what it does during a run: ${QUEUE_MODES.join(", ")}`).argParser(queueMode),
-  id: () => new Option("--id <key>", "an idempotency key, so that sending again stores nothing new"),
+  id: () =>
+    new Option("--id <key>", "an idempotency key, so that sending again stores nothing new").argParser(
+      notBlank,
+    ),
   limit: () =>
     new Option("--limit <number>", "the most to list (default: 50; 0 for all)").argParser(upTo(1e9)),
-  offline: () => new Option("--offline", "send the model no test request"),
+  offline: () => new Option("--offline", "contact no model, MCP server or chat service"),
 } satisfies Record<keyof Flags, () => Option>;
 
 const TARGET = ["config", "stateDir", "url", "token", "session"] as const;
@@ -34,7 +38,7 @@ const TARGET = ["config", "stateDir", "url", "token", "session"] as const;
 export function createProgram(): Command {
   const program = new Command("coxswain")
     .description("AI agents that you can redirect while they work. Start with `coxswain chat`.")
-    .version(VERSION)
+    .version(VERSION, "-v, --version")
     .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, "coxswain:")) })
     .showHelpAfterError("Add --help to see the usage.");
 
@@ -101,7 +105,11 @@ function addSessions(program: Command): void {
   sessions
     .command("list", { isDefault: true })
     .description("List them, most recent first (the default)")
-    .action(async () => (await load()).list(flags()));
+    .allowExcessArguments()
+    .action(async (_options, { args: [word] }: Command) => {
+      if (word) sessions.error(`error: unknown command '${word}'. Choose from list, export, delete, backup.`);
+      await (await load()).list(flags());
+    });
   sessions
     .command("export [key]")
     .description("Print one as Markdown, or with --json as JSON lines")
@@ -119,7 +127,16 @@ function addSessions(program: Command): void {
 function add(program: Command, usage: string, does: string, options: readonly (keyof Flags)[]): Command {
   const command = program.command(usage).description(does);
   for (const name of options) command.addOption(OPTIONS[name]());
+  if (usage.endsWith("[text...]")) {
+    command.showHelpAfterError("Add --help to see the usage. Text with a leading dash goes after --.");
+  }
   return command;
+}
+
+/** An unset shell variable leaves one, which as a path would mean the current folder. */
+function notBlank(text: string): string {
+  if (text.trim() !== "") return text;
+  throw new InvalidArgumentError("It is empty.");
 }
 
 function upTo(most: number): (text: string) => number {

@@ -1,5 +1,6 @@
 import type { Reached } from "../app/local.ts";
 import { createClient, type SentInput, UnansweredError } from "../client/client.ts";
+import { parseInput, usageOf } from "../protocol/parse-command.ts";
 import { CoxswainError, messageOf } from "../protocol/refusal.ts";
 import { Attendant } from "./attendant.ts";
 import type { Flags } from "./flags.ts";
@@ -10,6 +11,10 @@ import { reachRunning, sessionKeyOf } from "./target.ts";
 
 export async function send(words: string[], flags: Flags): Promise<void> {
   const { text, attachments } = await readMessage(words, flags.attach);
+  // The engine would answer with the usage, which a script could not tell from success.
+  const parsed = parseInput(text);
+  if (parsed.type === "mistake") throw new CoxswainError("invalid", usageOf(parsed.name, parsed.problem));
+
   const { reached, sessionKey } = await reach(flags);
   const session = createClient(reached.connection).session(sessionKey);
   const id = flags.id ?? crypto.randomUUID();

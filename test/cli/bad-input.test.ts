@@ -23,6 +23,11 @@ test.each([
   ["gateway --model nobody/nothing", /Unknown model "nobody\/nothing"/],
   ["steer left", /No chat is running in this folder, and no gateway. Start/],
   ["send --url http:// hi", /--url is not an address/],
+  ["send --local /queue sideways", /not a queue mode.\nUsage: \/queue/],
+  ["send --local use --force", /unknown option '--force'\n.*goes after --/],
+  ["chat --state-dir=", /--state-dir.* It is empty/],
+  ["chat --model ollama/none --acp nope", /no such harness. Choose from codex/],
+  ["sessions lst", /unknown command 'lst'. Choose from list/],
   ["sessions delete nothing", /no session nothing/],
 ])("coxswain %s", async (line, message) => {
   expectRefusal(await (await newcomer()).run(line.split(" ")), message);
@@ -61,6 +66,14 @@ test("a wrong key is named, and the message is kept", async () => {
     code: 1,
     stdout: expect.stringMatching(/FAIL +Model .*apiKey/),
   });
+});
+
+test("with store.url set, sessions does not answer from a database that is out of date", async () => {
+  const { mock, user } = await withModel();
+  await (await user.gateway()).kill();
+  user.writeConfig(configFor(mock, { store: { url: `postgres://127.0.0.1:${mock.port}/unused` } }));
+  expectRefusal(await user.run(["sessions"]), /in PostgreSQL.*Start a gateway/);
+  expectRefusal(await user.run(["sessions", "backup", "copy.db"]), /in PostgreSQL.*pg_dump/);
 });
 
 test("a provider that cannot be reached", async () => {

@@ -54,13 +54,14 @@ test("without a terminal a command is denied at once, with how to allow it", asy
   mock.script({ call: "exec", args: { command: "touch made" } }, "I could not.");
   const { code, stderr } = await user.run(["send", "--local", "make it"]);
   expect(code).toBe(0);
-  expect(stderr).toMatch(/exec denied.*touch made\n.*tools\.exec\.allow/);
+  expect(stderr).toMatch(/Denied.*touch made\n.*tools\.exec.*\n\[exec denied\] touch made\n$/);
   expect(existsSync(join(user.workspace, "made"))).toBe(false);
 });
 
 test("a command gets no key or token, and none reaches the model or the gateway's output", async () => {
-  const { mock, user } = await withModel({ tools: { exec: { mode: "full" } } });
+  const { mock, user } = await withModel({ tools: { exec: { mode: "full", passEnv: ["MAPS_API_KEY"] } } });
   const env = {
+    MAPS_API_KEY: "passed-on-purpose",
     OPENAI_API_KEY: "sk-environment-key",
     COXSWAIN_GATEWAY_TOKEN: "the-gateway-token",
     PLAIN: "kept",
@@ -75,7 +76,11 @@ test("a command gets no key or token, and none reaches the model or the gateway'
 
   const seen = readFileSync(join(user.workspace, "env.txt"), "utf8") + JSON.stringify(mock.requests[1].body);
   expect(seen).toMatch(/PLAIN=kept[\s\S]*baseUrl[\s\S]*redacted/);
+  expect(seen).toContain("MAPS_API_KEY=passed-on-purpose");
   expect(seen + gateway.output()).not.toMatch(/sk-environment-key|the-gateway-token|mock-provider-key/);
+  const transcript = (await user.run(["sessions", "export", "--json"])).stdout;
+  expect(transcript).toContain("[redacted]");
+  expect(transcript).not.toMatch(/the-gateway-token|mock-provider-key/);
 });
 
 test("send exits non-zero when its run is stopped", async () => {

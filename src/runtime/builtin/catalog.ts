@@ -31,7 +31,7 @@ export interface Model {
 
 export type Found = { ok: true; model: Model } | { ok: false; message: string };
 
-const NO_MODEL =
+export const NO_MODEL =
   "No model is configured. Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY, " +
   "or name one with --model (such as ollama/qwen3) or agents.defaults.model.primary in the config.";
 

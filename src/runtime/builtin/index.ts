@@ -12,6 +12,7 @@ import { type OnDelta, ReplyBuilder } from "./reply.ts";
 import { summarize } from "./summarize.ts";
 import { systemPrompt } from "./system-prompt.ts";
 
+export { NO_MODEL } from "./catalog.ts";
 export type { LanguageModel } from "./language-model.ts";
 export type { Api, ModelOptions, ModelTraits, ProviderOptions, RuntimeOptions } from "./options.ts";
 export { APIS } from "./options.ts";
