@@ -100,10 +100,8 @@ function runtimeOf(options: AgentOptions, { stallTimeoutMs }: Limits): { runtime
       'model must be an AI SDK language model, such as openai("gpt-6.1-sol").',
     );
   }
-  // Provider options are keyed by the first word of such names as `anthropic.messages`.
-  const provider =
-    "provider" in model && typeof model.provider === "string" ? model.provider.split(".")[0] : "app";
-  const name = `${provider}/${model.modelId}`;
+  const [maker] = (model.provider ?? "app").split(".");
+  const name = `${maker}/${model.modelId}`;
   const runtime = createRuntime({ languageModels: { [name]: { ...modelSettings, model } }, stallTimeoutMs });
   // The built-in prompt is about a workspace, and quotes its AGENTS.md.
   if (builtinTools && instructions === undefined) return { runtime, model: name };

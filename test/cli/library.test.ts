@@ -2,11 +2,15 @@ import { execFile } from "node:child_process";
 import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { createAnthropic } from "@ai-sdk/anthropic";
+import { createGoogleGenerativeAI } from "@ai-sdk/google";
+import { createOpenAI } from "@ai-sdk/openai";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { expect, onTestFinished, test } from "vitest";
-import { open } from "../../src/index.ts";
+import * as z from "zod";
+import { defineTool, open } from "../../src/index.ts";
 import { builtPackage, ROOT, scratchFolder } from "../support/cli.ts";
-import { startMockProvider } from "../support/mock-provider.ts";
+import { gate, startMockProvider } from "../support/mock-provider.ts";
 
 const node = (cwd, ...args) => promisify(execFile)(process.execPath, ["--import", "tsx", ...args], { cwd });
 
@@ -38,6 +42,42 @@ test("an agent on an AI SDK model has no tools and no workspace in its prompt un
   expect(equipped.tools.map((tool) => tool.function.name)).toEqual(["read"]);
   expect(JSON.stringify(equipped)).toContain("House rules");
 });
+
+test.each([
+  ["claude-sonnet-5-5", createAnthropic],
+  ["gpt-6.1-sol", createOpenAI],
+  ["gemini-3.8-flash", createGoogleGenerativeAI],
+  ["mistral-large", (settings) => createOpenAICompatible({ name: "compatible", ...settings })],
+])(
+  "%s, passed in as it comes, is sent a valid history after a skip and a cut",
+  async (id, createProvider) => {
+    const mock = await startMockProvider();
+    onTestFinished(() => mock.close());
+    const held = gate();
+    const input = z.object({ why: z.string().optional() });
+    const hold = defineTool({ name: "hold", description: "Waits.", input, run: held.pass });
+    const model = createProvider({ baseURL: mock.baseUrl, apiKey: "dummy" })(id);
+    const agent = await open({ model, stateDir: null, tools: [hold] });
+    onTestFinished(() => agent.close());
+    const session = agent.session();
+
+    const think = { reasoning: "Hm." };
+    mock.script([think, { call: "hold" }, { call: "hold" }], [think, "Half", gate()], "Done.");
+    const task = await session.send("go");
+    await held.reached;
+    await session.steer("one");
+    held.open();
+    for await (const text of task.stream()) if (text === "Half") await session.steer("two");
+
+    expect(mock.rejections).toEqual([]);
+    expect(mock.requests[2].messages.slice(-2)).toMatchObject([
+      { text: "Half" },
+      { text: expect.stringContaining("two") },
+    ]);
+    // Under OpenAI's default, `why` would be required.
+    if (id.startsWith("gpt")) expect(mock.requests[0].body.tools[0].strict).toBe(false);
+  },
+);
 
 test("a state folder is open to one agent at a time", async () => {
   const model = { specificationVersion: "v3", modelId: "unused", doStream() {} };

@@ -56,8 +56,7 @@ async function stream(
   signal.throwIfAborted();
   reply.estimatedInput = prompt.tokens;
 
-  // The Responses API takes a tool as strict unless told otherwise, and then makes every argument required.
-  const strict = model.endpoint?.api === "openai-responses" ? false : undefined;
+  const strict = model.dialect.assumesStrictTools ? false : undefined;
   const tools = request.setup.tools.map((tool) => ({ type: "function", ...tool, strict }));
   const response = await languageModel.doStream({
     prompt: prompt.messages,

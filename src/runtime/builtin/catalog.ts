@@ -2,9 +2,9 @@
 import type { ContextSize } from "../../core/outcomes.ts";
 import {
   ADAPTIVE_CLAUDE,
-  COMMON_DIALECT,
   type Dialect,
   dialectOf,
+  dialectOfPassedIn,
   type Endpoint,
   openModel,
 } from "./dialect.ts";
@@ -172,17 +172,11 @@ function servedModel(name: string, endpoint: Endpoint, traits: ModelTraits): Mod
 
 function passedInModel(name: string, model: LanguageModel, traits: ModelTraits): Model {
   const { provider } = splitName(name);
-  const { options } = traits;
   return {
     name,
     provider,
     id: model.modelId,
-    dialect: {
-      ...COMMON_DIALECT,
-      bridgesResults: traits.compat?.mistral ?? /gemini|stral/i.test(model.modelId),
-      marksCache: model.modelId.includes("claude"),
-      providerOptions: () => (options ? { [provider]: options } : {}),
-    },
+    dialect: dialectOfPassedIn(model, traits),
     ...abilitiesOf(model.modelId, traits),
     specification: model.specificationVersion,
     open: async () => model,

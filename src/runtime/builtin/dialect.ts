@@ -19,6 +19,8 @@ export interface Dialect {
   reasoning: "as-given" | "always" | "never";
   /** Prompts are cached only up to the marks that a request sets. */
   marksCache: boolean;
+  /** The API takes a tool as strict unless told otherwise, and then makes every argument required. */
+  assumesStrictTools: boolean;
   imageTypes: readonly string[];
   maxImageBytes: number;
   providerOptions(sessionKey: string): ProviderData;
@@ -26,12 +28,13 @@ export interface Dialect {
 
 const MIB = 1024 * 1024;
 
-/** What every API takes. It also serves a language model that was passed in. */
-export const COMMON_DIALECT: Dialect = {
+/** What every API takes. */
+const COMMON_DIALECT: Dialect = {
   callId: /^[\w-]{1,40}$/,
   bridgesResults: false,
   reasoning: "as-given",
   marksCache: false,
+  assumesStrictTools: false,
   imageTypes: ["image/png", "image/jpeg", "image/webp", "image/gif"],
   maxImageBytes: 20 * MIB,
   providerOptions: () => ({}),
@@ -53,8 +56,27 @@ export function dialectOf(endpoint: Endpoint, id: string, traits: ModelTraits): 
     case "google-generative-ai":
       return geminiDialect(id, traits);
     case "openai-completions":
-      return completionsDialect(endpoint, id, traits);
+      return completionsDialect(endpoint.baseUrl, id, traits);
   }
+}
+
+/**
+ * For an application's own language model, whose package names its API, as in `openai.responses`.
+ * That package may be of any age, so it gets no option of ours that a valid history does not need.
+ */
+export function dialectOfPassedIn(model: LanguageModel, traits: ModelTraits): Dialect {
+  const { provider = "", modelId: id } = model;
+  const [maker = ""] = provider.split(".");
+  const options = { [maker]: { ...traits.options } };
+  if (provider.endsWith(".responses")) {
+    // Otherwise it refers to earlier items by id, and those of a cut reply were never finished.
+    const unstored = { store: false, ...traits.options };
+    return { ...responsesDialect(traits), providerOptions: () => ({ openai: unstored, [maker]: unstored }) };
+  }
+  if (id.includes("claude")) return { ...anthropicDialect(id, traits), providerOptions: () => options };
+  if (id.includes("gemini")) return { ...geminiDialect(id, traits), providerOptions: () => options };
+  const dialect = provider.endsWith(".chat") ? completionsDialect("", id, traits) : COMMON_DIALECT;
+  return { ...dialect, providerOptions: () => options };
 }
 
 function anthropicDialect(id: string, { reasoning, options }: ModelTraits): Dialect {
@@ -79,6 +101,7 @@ function responsesDialect({ reasoning, options }: ModelTraits): Dialect {
   return {
     ...COMMON_DIALECT,
     callId: /^[\w-]{1,64}$/,
+    assumesStrictTools: true,
     // With nothing stored, the SDK asks for encrypted reasoning, so the transcript alone can resume.
     providerOptions: (sessionKey) => ({
       openai: {
@@ -103,7 +126,7 @@ function geminiDialect(id: string, { reasoning, options }: ModelTraits): Dialect
   };
 }
 
-function completionsDialect({ baseUrl }: Endpoint, id: string, { compat, options }: ModelTraits): Dialect {
+function completionsDialect(baseUrl: string, id: string, { compat, options }: ModelTraits): Dialect {
   const mistral = compat?.mistral ?? MISTRAL.test(`${baseUrl} ${id}`);
   const replay = compat?.replayReasoning ?? WANTS_REASONING_BACK.test(`${baseUrl} ${id}`);
   const routedClaude = baseUrl.includes("openrouter.ai") && id.startsWith("anthropic/");

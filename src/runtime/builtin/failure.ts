@@ -59,10 +59,7 @@ function diagnose({ status, said, networkCode }: Facts, model: Model): Diagnosis
     );
   }
   if (status === 401 || BAD_KEY.test(said)) {
-    return fatal(
-      `${provider} did not accept the key`,
-      `Check ${keySource(provider)} and start Coxswain again.`,
-    );
+    return fatal(`${provider} did not accept the key`, `Check ${keySetting(model)} and start again.`);
   }
   if (status === 429) return retry(`${provider} is limiting requests`);
   if (status === 413 || OVERFLOW.test(said)) {
@@ -76,10 +73,7 @@ function diagnose({ status, said, networkCode }: Facts, model: Model): Diagnosis
     );
   }
   if (status === 403) {
-    return fatal(
-      `${provider} refused access to ${name}`,
-      `Check what the key in ${keySource(provider)} may use.`,
-    );
+    return fatal(`${provider} refused access to ${name}`, `Check what ${keySetting(model)} may use.`);
   }
   if (status !== undefined && status >= 300 && status < 400) {
     return fatal(
@@ -114,8 +108,13 @@ function where({ endpoint }: Model): string {
   return endpoint ? ` at ${new URL(endpoint.baseUrl).origin}` : "";
 }
 
-function urlSetting({ provider }: Model): string {
-  return `models.providers.${provider}.baseUrl`;
+/** A language model that was passed in has no settings in the config. */
+function keySetting({ endpoint, provider }: Model): string {
+  return endpoint ? keySource(provider) : "the model's API key";
+}
+
+function urlSetting({ endpoint, provider }: Model): string {
+  return endpoint ? `models.providers.${provider}.baseUrl` : "the model's base URL";
 }
 
 /** Providers and proxies quote the credentials that they refuse. */

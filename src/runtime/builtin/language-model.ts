@@ -11,6 +11,7 @@ export interface CallOptions {
 
 export interface LanguageModel {
   readonly specificationVersion: "v2" | "v3" | "v4";
+  readonly provider?: string;
   readonly modelId: string;
   doStream(options: CallOptions): PromiseLike<{ stream: ReadableStream<{ type: string }> }>;
 }
