@@ -6,14 +6,11 @@ import type { Change } from "./change.ts";
 import type { Asked, Call, Run, Session } from "./state.ts";
 import { excerpt } from "./wording.ts";
 
-export const HOW_TO_ALLOW =
-  'To allow it, run this from a terminal, or set tools.exec.mode to "allowlist" or "full" in the config.';
-
 /** Whether a call may start. The first time, this is what asks. */
 export function approvalVerdict(change: Change, run: Run, call: Call): "allowed" | "undecided" | CallResult {
   if (!call.plan.needsApproval) return "allowed";
   if (run.unattended) {
-    denyUnattended(change, call.plan.title);
+    denyUnattended(change, call.plan.title, call.plan.standingApproval);
     return { outcome: "denied", text: "Not run: it needs approval, and nobody is there to give it." };
   }
   call.approval ??= ask(change, run, change.nextAttempt(), { tool: call.name, title: call.plan.title });
@@ -25,10 +22,11 @@ export function approvalVerdict(change: Change, run: Run, call: Call): "allowed"
     : "undecided";
 }
 
-export function denyUnattended(change: Change, title: string): void {
+export function denyUnattended(change: Change, title: string, standingApproval?: string): void {
+  const otherwise = standingApproval ? `, or ${standingApproval}` : "";
   change.notice(
     "warning",
-    `Denied, as nobody is there to approve it: ${excerpt(title, 200)}\n${HOW_TO_ALLOW}`,
+    `Denied, as nobody is there to approve it: ${excerpt(title, 200)}\nTo allow it, run this from a terminal${otherwise}.`,
   );
 }
 

@@ -57,6 +57,7 @@ export function resetContext(change: Change): void {
     level: "info",
     text: "New conversation. The model sees nothing above this line.",
   });
+  session.title = undefined;
   session.context = { fromSeq: session.last.seq + 1, generation: session.context.generation + 1, tokens: 0 };
   if (session.harness) session.harness.sessionId = undefined;
   else if (!session.parent) session.workspace = moment.policy.workspace;

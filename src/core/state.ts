@@ -150,6 +150,8 @@ export interface Session {
   isDue?: boolean;
   workspace: string;
   label?: string;
+  /** The start of the first message since `/new`. */
+  title?: string;
   model?: string;
   harness?: HarnessBinding;
   /** The `/acp spawn` command that made it, and the conversation that this bound to it. */

@@ -9,6 +9,7 @@ export function statusOf(session: Session, waiting: number, policy: Policy): Ses
   const { run, harness, context } = session;
   return {
     label: session.label,
+    title: session.title,
     model: harness ? undefined : (session.model ?? policy.model),
     workspace: session.workspace,
     harness,

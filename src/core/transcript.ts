@@ -3,7 +3,9 @@ import { type Entry, type ReplyEntry, textOf, type Usage } from "../protocol/ent
 import type { Receipt } from "../protocol/receipt.ts";
 import type { Change } from "./change.ts";
 import type { Run, Session } from "./state.ts";
+import { excerpt } from "./wording.ts";
 
+const TITLE_LENGTH = 80;
 const CHARACTERS_PER_TOKEN = 4;
 const TOKENS_PER_IMAGE = 1500;
 
@@ -35,6 +37,7 @@ export function appendInput(change: Change, run: Run, input: Receipt): void {
     midRun,
   });
 
+  if (kind === "message") change.session.title ??= excerpt(text, TITLE_LENGTH) || undefined;
   const { context } = change.session;
   context.unrepliedFrom ??= entry.seq;
   context.tokens += estimateTokens(text) + estimateTokens(quote ?? "");

@@ -77,6 +77,8 @@ export interface UsageTotals extends Usage {
 /** A session at a glance. Its size does not depend on the transcript or the queue. */
 export interface SessionStatus {
   label?: string;
+  /** The start of the first message since `/new`. */
+  title?: string;
   /** `provider/model`. Absent in a harness session, or when no model is configured. */
   model?: string;
   workspace?: string;
