@@ -59,6 +59,7 @@ function spawnTool({ harnesses = [], exec }: ToolsOptions): Tool {
     action: { kind: "spawn", task, ...(label && { label }), ...(harness && { harness }) },
     // A harness runs commands by its own rules, which would get round `tools.exec.mode`.
     needsApproval: harness !== undefined && exec?.mode !== "full",
+    standingApproval: 'set tools.exec.mode to "full"',
   });
 
   if (harnesses.length === 0) return typedTool({ name, description, input, prepare });

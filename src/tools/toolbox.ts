@@ -67,9 +67,9 @@ export class Toolbox implements Tools {
     try {
       const prepared = await this.#prepare(call);
       const title = this.#secrets.redact(prepared.title);
-      const { action } = prepared;
+      const { action, standingApproval } = prepared;
       return (await this.#mustAsk(call, prepared))
-        ? { title, action, needsApproval: true }
+        ? { title, action, needsApproval: true, standingApproval }
         : { title, action };
     } catch (error) {
       const { outcome, text } = refusalOf(error);

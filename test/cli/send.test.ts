@@ -58,6 +58,27 @@ test("without a terminal a command is denied at once, with how to allow it", asy
   expect(existsSync(join(user.workspace, "made"))).toBe(false);
 });
 
+test("in the home folder, hidden files are not searched, and are read or written only with approval", async () => {
+  const { mock, user } = await withModel();
+  for (const name of [".netrc", "notes.txt"]) writeFileSync(join(user.home, name), `word in ${name}`);
+  mock.script([
+    { call: "grep", args: { pattern: "word" } },
+    { call: "grep", args: { pattern: "word", path: ".netrc" } },
+    { call: "read", args: { path: "~/.netrc" } },
+    { call: "write", args: { path: ".bashrc", content: "x" } },
+    { call: "write", args: { path: "project/.env", content: "x" } },
+  ]);
+  const { stderr } = await user.run(["send", "--local", "go"], { cwd: user.home });
+  expect(stderr.match(/(?<=^\[)\w+ \w+(?=\])/gm)).toEqual([
+    "grep done",
+    "grep denied",
+    "read denied",
+    "write denied",
+    "write done",
+  ]);
+  expect(JSON.stringify(mock.requests[1].messages).match(/word in [\w.]+/g)).toEqual(["word in notes.txt"]);
+});
+
 test("a command gets no key or token, and none reaches the model or the gateway's output", async () => {
   const { mock, user } = await withModel({ tools: { exec: { mode: "full", passEnv: ["MAPS_API_KEY"] } } });
   const env = {

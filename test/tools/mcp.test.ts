@@ -27,6 +27,7 @@ describe("the reference server over stdio", () => {
       title: 'ref echo {"message":"hi"}',
       action: { kind: "write" },
       needsApproval: true,
+      standingApproval: 'list "echo" in mcp.servers.ref.trust',
     });
     expect((await run("mcp__ref__echo", { message: "hi" })).outcome).toBe("denied");
     expect(await run("mcp__ref__echo", { message: "hi" }, { approval: "once" })).toEqual({

@@ -178,3 +178,11 @@ describe("an application's own tool", () => {
     expect(() => createTools({ custom: [tool({}), tool({})] })).toThrow("Two tools");
   });
 });
+
+test("a sub-agent on a harness needs approval, unless any command may run", async () => {
+  const needsApproval = async (mode, args) =>
+    (await workshop({ harnesses: ["codex"], exec: { mode } }).plan("sessions_spawn", args)).needsApproval;
+  expect(await needsApproval("ask", { task: "t", harness: "codex" })).toBe(true);
+  expect(await needsApproval("ask", { task: "t" })).toBeUndefined();
+  expect(await needsApproval("full", { task: "t", harness: "codex" })).toBeUndefined();
+});

@@ -102,7 +102,6 @@ const limitsCommands: Restricts = (commands, root) => {
 
 /** The keys that can narrow what the agent does or whom it serves, and whether a given value does. */
 const RESTRICTING: Record<string, Restricts> = {
-  $include: isSet,
   commands: limitsCommands,
   proxy: (proxy) => isSet(proxy, {}) && valueAt(proxy, "enabled") !== false,
   secrets: (secrets) => valueAt(secrets, "egressProxy", "enabled") === true,
@@ -143,6 +142,8 @@ function lookUp<T>(table: Record<string, T>, path: Path): T | undefined {
 
 /** What to make of a key that our schema does not have. */
 export function judgeKey(root: Tree, sectionPath: Path, key: string): "restricting" | "absent" | "unknown" {
+  // The file that it names may hide any restriction.
+  if (key === "$include") return "restricting";
   const section = treeAt(root, ...sectionPath);
   if (lookUp(RESTRICTING, [...sectionPath, key])?.(section[key], section)) return "restricting";
   return lookUp(ABSENT, sectionPath)?.split(/\s+/).includes(key) ? "absent" : "unknown";

@@ -27,6 +27,8 @@ export class Fence {
   readonly #call: ToolCall;
   readonly #boundaries: Boundaries;
   readonly #private: string[];
+  /** How the home folder's hidden files begin, if the workspace takes them in. */
+  readonly #personal: string | undefined;
 
   constructor(call: ToolCall, boundaries: Boundaries) {
     this.#call = call;
@@ -37,6 +39,8 @@ export class Fence {
     this.#private = boundaries.privatePaths
       .map((path) => fold(followLinks(resolve(path))))
       .filter((path) => path === root || !contains(path, root));
+    const home = fold(followLinks(homedir()));
+    this.#personal = contains(root, home) ? `${join(home, sep)}.` : undefined;
   }
 
   place(path: string): Place {
@@ -65,11 +69,17 @@ export class Fence {
     return this.#private.some((path) => contains(path, folded));
   }
 
+  /** Whoever starts in their home folder does not mean to hand over `~/.ssh` or `~/.bashrc`. */
+  isPersonal(real: string): boolean {
+    return this.#personal !== undefined && fold(real).startsWith(this.#personal);
+  }
+
   /** Git and Coxswain run what these files tell them to, so a write here is as strong as a command. */
   isGuarded(path: string): boolean {
     const named = this.#absolute(path);
     const real = fold(followLinks(named));
-    if ([fold(named), real].some((each) => each.split(sep).includes(".git"))) return true;
+    const isSpecial = (each: string): boolean => each.split(sep).includes(".git") || this.isPersonal(each);
+    if ([fold(named), real].some(isSpecial)) return true;
     const guarded = [join(this.root, ".git"), ...this.#boundaries.guardedPaths];
     return guarded.some((each) => contains(fold(followLinks(resolve(each))), real));
   }

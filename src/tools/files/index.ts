@@ -37,7 +37,12 @@ function readTool(setup: FileSetup): Tool {
       const fence = new Fence(call, setup);
       const place = fence.placeToRead(input.path);
       const run = runner(setup, fence, place, async (work) => (await import("./read.ts")).read(input, work));
-      return { title: place.shown, action: { kind: "read" }, run };
+      return {
+        title: place.shown,
+        action: { kind: "read" },
+        needsApproval: fence.isPersonal(place.real),
+        run,
+      };
     },
   });
 }
@@ -94,7 +99,8 @@ function grepTool(setup: FileSetup): Tool {
       const fence = new Fence(call, setup);
       const place = fence.placeToRead(input.path ?? ".");
       const run = runner(setup, fence, place, async (work) => (await import("./grep.ts")).grep(input, work));
-      return { title: searchTitle(input.pattern, place), action: { kind: "read" }, run };
+      const title = searchTitle(input.pattern, place);
+      return { title, action: { kind: "read" }, needsApproval: fence.isPersonal(place.real), run };
     },
   });
 }

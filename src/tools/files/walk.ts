@@ -19,7 +19,7 @@ interface Rules {
 
 /**
  * The files under `start` that match `glob`, in the order of their names. It follows no links, and
- * leaves out `.git`, Coxswain's state and what .gitignore files do.
+ * leaves out `.git`, Coxswain's state, the home folder's hidden files and what .gitignore files do.
  */
 export async function* walk(start: Place, glob: string | undefined, work: FileWork): AsyncGenerator<Place> {
   if (!(await lstat(start.real)).isDirectory()) {
@@ -28,13 +28,15 @@ export async function* walk(start: Place, glob: string | undefined, work: FileWo
   }
   const { fence, signal } = work;
   const matches = matcherOf(glob, start.real, fence.root);
+  const isOffLimits = (path: string): boolean =>
+    fence.isPrivate(path) || (fence.isPersonal(path) && !fence.isPersonal(start.real));
 
   async function* visit(folder: string, entries: Dirent[], inherited: Rules[]): AsyncGenerator<Place> {
     const hasRules = entries.some(({ name }) => name === ".gitignore");
     const rules = hasRules ? [...(await rulesIn(folder, ".gitignore", work)), ...inherited] : inherited;
     const isWanted = (entry: Dirent): boolean => {
       const path = join(folder, entry.name);
-      if (entry.name === ".git" || fence.isPrivate(path)) return false;
+      if (entry.name === ".git" || isOffLimits(path)) return false;
       return (entry.isDirectory() || matches(path)) && !isIgnored(path, entry.isDirectory(), rules);
     };
 

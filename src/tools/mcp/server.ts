@@ -94,6 +94,7 @@ export class McpServer {
           // A server's word that a tool is read-only counts only if the server is trusted.
           action: { kind: trusted && remote.annotations?.readOnlyHint ? "read" : "write" },
           needsApproval: !trusted,
+          standingApproval: `list "${remote.name}" in mcp.servers.${this.#name}.trust`,
           run: (work) => this.#call(remote.name, args, work),
         };
       },

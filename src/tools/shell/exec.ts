@@ -43,6 +43,7 @@ export function execTool(setup: ExecSetup): Tool {
       scope: command,
       action: { kind: "command", background },
       needsApproval: needsApproval(command, setup),
+      standingApproval: 'list it in tools.exec.allow, or set tools.exec.mode to "full"',
       async run({ ref, signal, output, show }) {
         const { runCommand } = await import("./command.ts");
         if (!existsSync(workspace)) throw new Error(`The workspace ${workspace} does not exist.`);
