@@ -213,7 +213,7 @@ function offerAnswered(change: Change, run: Run, prompt: Prompting, event: Heard
 function closePrompt(change: Change, run: Run, prompt: Prompting): void {
   placeSteers(change, run, prompt);
   // A harness may report a cancelled turn as finished, so after a stop that is no evidence.
-  const wereRead = prompt.outcome?.end === "finished" && !run.ending;
+  const wereRead = prompt.outcome?.end === "finished" && !prompt.outcome.unproven && !run.ending;
   for (const { id, at } of prompt.injected) {
     const steer = openInput(change, id);
     if (wereRead)

@@ -49,4 +49,7 @@ export interface ToolResult {
 export type OfferOutcome = "injected" | "declined" | "unknown";
 
 /** How a harness's prompt ended. Only `finished` is evidence that injected steers were read. */
-export type PromptOutcome = { end: "finished" | "cancelled" } | { end: "failed"; message: string };
+export type PromptOutcome =
+  /** `unproven`: a steer was to be answered in a turn of the harness's own, of which nothing was seen. */
+  | { end: "finished" | "cancelled"; unproven?: boolean }
+  | { end: "failed"; message: string };

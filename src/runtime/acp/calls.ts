@@ -53,8 +53,8 @@ export class Call {
 
   /** The command itself where there is one, since an owner approves by this. */
   get title(): string {
-    const { rawInput, title } = this.#known;
-    const command = shellInput.safeParse(rawInput).data?.command;
+    const { kind, rawInput, title } = this.#known;
+    const command = kind === "execute" ? shellInput.safeParse(rawInput).data?.command : undefined;
     return this.#limits.secrets.redact([command ?? title ?? this.name].flat().join(" "));
   }
 

@@ -11,6 +11,8 @@ interface ReadyMade {
   signIn: string;
   /** The credentials that are its own, and so the only ones that it inherits. */
   keys: string[];
+  /** A cancel leaves its commands running, reported or not, so that only the end of its process ends them. */
+  outlastsCancel?: boolean;
 }
 
 const READY_MADE: Record<string, ReadyMade> = {
@@ -20,6 +22,7 @@ const READY_MADE: Record<string, ReadyMade> = {
     install: "npm install -g @agentclientprotocol/codex-acp (it needs Node 24)",
     signIn: "Run `codex login`.",
     keys: ["CODEX_API_KEY", "OPENAI_API_KEY"],
+    outlastsCancel: true,
   },
   claude: {
     command: "claude-agent-acp",

@@ -1,5 +1,6 @@
 /** A harness's process, the ACP connection to it, and the words for what goes wrong with either. */
 import {
+  type AnyMessage,
   type ClientConnection,
   type ClientContext,
   client,
@@ -8,7 +9,9 @@ import {
   type RequestPermissionRequest,
   type RequestPermissionResponse,
   type SessionNotification,
+  type SessionUpdate,
 } from "@agentclientprotocol/sdk";
+import * as z from "zod";
 import { excerpt } from "../../core/wording.ts";
 import { CoxswainError, messageOf } from "../../protocol/refusal.ts";
 import type { Secrets } from "../../tools/secrets.ts";
@@ -19,6 +22,20 @@ import { type Strays, watchForStrays } from "./strays.ts";
 
 const AUTH_REQUIRED = RequestError.authRequired().code;
 const SHOWN_STDERR = 800;
+
+const USED_UPDATES = [
+  "agent_message_chunk",
+  "agent_thought_chunk",
+  "tool_call",
+  "tool_call_update",
+  "plan",
+  "notice",
+  "session_info_update",
+  "current_mode_update",
+  "config_option_update",
+] satisfies SessionUpdate["sessionUpdate"][];
+
+const usedUpdate = z.object({ update: z.object({ sessionUpdate: z.enum(USED_UPDATES) }) });
 
 export interface Handlers {
   update(notification: SessionNotification): void;
@@ -57,10 +74,11 @@ export class Link {
     this.#secrets = secrets;
     this.#program = program;
     this.#strays = strays;
+    const { readable, writable } = acpStream(this.#output(), program.stdin);
     this.#connection = client({ name: "coxswain" })
       .onNotification("session/update", ({ params }) => on.update(params))
       .onRequest("session/request_permission", ({ params, signal }) => on.permission(params, signal))
-      .connect(acpStream(this.#output(), program.stdin));
+      .connect({ readable: readable.pipeThrough(withoutUnusedUpdates()), writable });
     this.agent = this.#connection.agent;
     void this.#connection.closed.then(() => this.stop());
   }
@@ -111,6 +129,16 @@ export class Link {
       yield chunk;
     }
   }
+}
+
+/** The SDK would print an error, over the terminal UI, for each update of a kind that is newer than itself. */
+function withoutUnusedUpdates(): TransformStream<AnyMessage, AnyMessage> {
+  return new TransformStream({
+    transform(message, controller) {
+      const isUpdate = "method" in message && message.method === "session/update";
+      if (!isUpdate || usedUpdate.safeParse(message.params).success) controller.enqueue(message);
+    },
+  });
 }
 
 /** A harness on the official SDK says only "Internal error", and keeps the cause in `data`. */

@@ -35,7 +35,8 @@ export class Relay {
   /** Set once the harness has said that the turn failed. */
   failure: string | undefined;
   isCancelled = false;
-  deniedAt = -Infinity;
+  /** A call was denied, and the harness has not shown since that it goes on. */
+  wasDenied = false;
   readonly #listener: PromptListener;
   readonly #limits: OutputLimits;
   readonly #calls = new Map<string, Call>();
@@ -93,7 +94,7 @@ export class Relay {
 
     const [option] = OPTIONS[answer].flatMap((kind) => request.options.filter((each) => each.kind === kind));
     if (answer === "deny" || !option) {
-      this.deniedAt = performance.now();
+      this.wasDenied = true;
       this.#end(call, { outcome: "denied", text: "Not run: it was not approved." });
     }
     return option ? { outcome: { outcome: "selected", optionId: option.optionId } } : NOT_ANSWERED;

@@ -32,6 +32,8 @@ export interface SessionOptions extends Timeouts, OutputLimits {
 }
 
 export class LiveSession {
+  /** The end of the last prompt that was cancelled. The next must not begin before it. */
+  cancelling: Promise<unknown> | undefined;
   readonly #harness: Harness;
   readonly #workspace: string;
   readonly #options: SessionOptions;
@@ -137,14 +139,16 @@ export class LiveSession {
     const { stallTimeoutMs } = this.#options;
     const setup = {
       link: this.#link,
-      name,
+      harness: this.#harness,
       sessionId: this.#id,
       isRestorable: this.isRestorable,
       stallTimeoutMs,
     };
     this.#turn = new Turn(setup, new Relay(listener, this.#options));
     listener.opened(this.describe());
-    const outcome = await this.#turn.run(content, signal);
+    const running = this.#turn.run(content, signal);
+    signal.addEventListener("abort", () => (this.cancelling = running));
+    const outcome = await running;
     this.#turn = undefined;
     // What a cancelled prompt goes on to say is not wanted.
     this.#afterword = signal.aborted ? undefined : new Afterword((text) => listener.saidLater(text));

@@ -30,6 +30,7 @@ export class Slot {
   }
 
   async #ready(harness: Harness, session: HarnessSession, options: SessionOptions): Promise<LiveSession> {
+    await this.live?.cancelling;
     if (this.live?.serves(session)) return this.live;
     await this.live?.stop();
     const { LiveSession } = await import("./session.ts");

@@ -12,6 +12,7 @@ import * as z from "zod";
 import type { OfferOutcome, PromptOutcome } from "../../core/outcomes.ts";
 import { formatDuration } from "../../protocol/receipt.ts";
 import { settlesWithin, untilAborted } from "../../tools/waiting.ts";
+import type { Harness } from "./catalog.ts";
 import type { Link } from "./link.ts";
 import type { Relay } from "./relay.ts";
 
@@ -20,7 +21,7 @@ const CANCEL_MS = 2000;
 /** Harnesses answer a steer within milliseconds. Past this the next one is offered. */
 const OFFER_MS = 10_000;
 /** Codex ends its turn on a denial, and would lose a steer that it took just before. */
-const AFTER_DENIAL_MS = 500;
+const AFTER_DENIAL_MS = 2000;
 /** A steered prompt may be answered early while its output goes on. It ends after this much quiet. */
 const AFTER_STEER_MS = 200;
 /** No response ends a turn that the harness began by itself, so this much quiet does. */
@@ -38,7 +39,7 @@ const steeringReply = z.object({ outcome: z.string() });
 
 export interface TurnSetup {
   link: Link;
-  name: string;
+  harness: Harness;
   sessionId: string;
   /** Whether the session outlasts its process. */
   isRestorable: boolean;
@@ -54,9 +55,11 @@ export class Turn {
   #hasReplied = false;
   #offer: Promise<unknown> = Promise.resolve();
   #heardAt = performance.now();
-  #onOutput: (() => void) | undefined;
+  readonly #awaitingOutput: (() => void)[] = [];
   #asking = 0;
-  #lingerMs = 0;
+  #wasSteered = false;
+  /** Set if a steer began a turn of the harness's own. It resolves at that turn's first output. */
+  #ownTurn: Promise<void> | undefined;
 
   constructor(setup: TurnSetup, relay: Relay) {
     this.#setup = setup;
@@ -82,7 +85,10 @@ export class Turn {
 
   update(update: SessionUpdate): void {
     this.#heardAt = performance.now();
-    if (/^(agent_|tool_call$)/.test(update.sessionUpdate)) this.#onOutput?.();
+    if (/^(agent_|tool_call$)/.test(update.sessionUpdate)) {
+      this.#relay.wasDenied = false;
+      for (const resolve of this.#awaitingOutput.splice(0)) resolve();
+    }
     this.#relay.update(update);
   }
 
@@ -95,7 +101,8 @@ export class Turn {
   }
 
   async #request(prompt: ContentBlock[]): Promise<PromptOutcome> {
-    const { link, name, sessionId } = this.#setup;
+    const { link, harness, sessionId } = this.#setup;
+    const { name } = harness;
     try {
       const { stopReason } = await link.agent.request("session/prompt", { sessionId, prompt });
       const { failure } = this.#relay;
@@ -115,16 +122,26 @@ export class Turn {
     const outcome = await this.#reply;
     // The answer to a steer that crossed the reply may say that another turn has begun.
     await settlesWithin(this.#offer, OFFER_MS);
-    if (this.#lingerMs === 0 || !this.#setup.link.isOpen) return outcome;
+    if (!this.#wasSteered || !this.#setup.link.isOpen) return outcome;
+    if (this.#ownTurn && outcome.end === "finished") {
+      return { end: "finished", unproven: !(await this.#followOwnTurn(this.#ownTurn)) };
+    }
     this.#heardAt = performance.now();
-    const isBusy = (): boolean => this.#lingerMs === AFTER_OWN_TURN_MS && this.#relay.hasOpenCalls;
-    do await this.#silence(() => this.#lingerMs);
-    while (isBusy() && (await sleep(this.#lingerMs, true, { signal: this.#over.signal })));
+    await this.#silence(() => AFTER_STEER_MS);
     return outcome;
   }
 
+  /** Says whether the turn showed any output, which is the only evidence of it that there can be. */
+  async #followOwnTurn(firstOutput: Promise<void>): Promise<boolean> {
+    if (!(await settlesWithin(firstOutput, OFFER_MS))) return false;
+    const { link } = this.#setup;
+    const quietMs = (): number => (link.isOpen && this.#relay.hasOpenCalls ? Infinity : AFTER_OWN_TURN_MS);
+    await this.#silence(quietMs, AFTER_OWN_TURN_MS);
+    return link.isOpen;
+  }
+
   async #watchdog(): Promise<PromptOutcome> {
-    const { link, name, stallTimeoutMs } = this.#setup;
+    const { link, harness, stallTimeoutMs } = this.#setup;
     const patience = (): number => stallTimeoutMs * (this.#relay.hasOpenCalls ? TOOL_PATIENCE : 1);
     await this.#silence(patience, stallTimeoutMs);
     const waited = formatDuration(patience());
@@ -132,7 +149,7 @@ export class Turn {
     void link.stop();
     return {
       end: "failed",
-      message: `${name} gave no sign of life for ${waited} (acp.stallTimeoutMs), and was ended. Send a message to go on.`,
+      message: `${harness.name} gave no sign of life for ${waited} (acp.stallTimeoutMs), and was ended. Send a message to go on.`,
     };
   }
 
@@ -146,13 +163,12 @@ export class Turn {
   }
 
   async #cancel(): Promise<PromptOutcome> {
-    const { link, sessionId, isRestorable } = this.#setup;
+    const { link, harness, sessionId, isRestorable } = this.#setup;
     this.#relay.isCancelled = true;
     link.agent.notify("session/cancel", { sessionId }).catch(() => {});
     this.#over.abort();
-    const obeyed = !this.#hasReplied && (await settlesWithin(this.#reply, CANCEL_MS));
-    // Codex leaves a cancelled command running, and only the end of its process ends that.
-    const mayGoOn = !obeyed || this.#relay.hasOpenCalls;
+    const obeyed = !this.#ownTurn && (await settlesWithin(this.#reply, CANCEL_MS));
+    const mayGoOn = !obeyed || this.#relay.hasOpenCalls || harness.readyMade?.outlastsCancel;
     if (mayGoOn && (isRestorable || !this.#hasReplied)) void link.stop();
     this.#relay.interruptCalls();
     return { end: "cancelled" };
@@ -160,8 +176,10 @@ export class Turn {
 
   async #steer(prompt: ContentBlock[]): Promise<OfferOutcome> {
     const { link, sessionId } = this.#setup;
-    const holdMs = this.#relay.deniedAt + AFTER_DENIAL_MS - performance.now();
-    if (holdMs > 0) await settlesWithin(this.#reply, holdMs);
+    // A request that is still open here is being revoked.
+    if (this.#asking > 0 || this.#relay.wasDenied) {
+      await settlesWithin(Promise.race([this.#reply, this.#nextOutput()]), AFTER_DENIAL_MS);
+    }
     if (this.#hasReplied || this.#over.signal.aborted || !link.isOpen) return "declined";
     try {
       const _meta = { steering: { idleBehavior: "promptRequired" } };
@@ -169,15 +187,15 @@ export class Turn {
       const { outcome } = steeringReply.parse(reply);
       if (outcome !== "injected" && outcome !== "startedNewTurn") return "declined";
       this.#relay.steered();
-      this.#lingerMs = Math.max(this.#lingerMs, outcome === "injected" ? AFTER_STEER_MS : AFTER_OWN_TURN_MS);
-      return outcome === "injected" || (await this.#showsOutput()) ? "injected" : "unknown";
+      this.#wasSteered = true;
+      if (outcome === "startedNewTurn") this.#ownTurn = this.#nextOutput();
+      return "injected";
     } catch (error) {
       return error instanceof RequestError ? "declined" : "unknown";
     }
   }
 
-  /** The only evidence there can be that a turn of the harness's own is under way. */
-  #showsOutput(): Promise<boolean> {
-    return settlesWithin(new Promise<void>((resolve) => (this.#onOutput = resolve)), OFFER_MS);
+  #nextOutput(): Promise<void> {
+    return new Promise((resolve) => this.#awaitingOutput.push(resolve));
   }
 }

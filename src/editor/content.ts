@@ -1,0 +1,41 @@
+/** From an editor's prompt to a message. */
+import { type ContentBlock, RequestError } from "@agentclientprotocol/sdk";
+import type { Upload } from "../protocol/params.ts";
+
+export interface Message {
+  message: string;
+  attachments: Upload[];
+}
+
+/** An editor cuts a sentence into blocks at each file that it mentions, so the pieces are joined as they are. */
+export function messageOfPrompt(prompt: readonly ContentBlock[]): Message {
+  const attachments: Upload[] = [];
+  let message = "";
+  for (const [index, block] of prompt.entries()) {
+    const follows = prompt[index - 1]?.type;
+    const { text = "", upload } = read(block);
+    const touches = /\S$/.test(message.slice(-1)) && /^[\p{L}\p{N}/]/u.test(text);
+    if (touches) message += follows === "text" && block.type === "text" ? "\n" : " ";
+    message += text;
+    if (upload?.content) attachments.push(upload);
+  }
+  return { message, attachments };
+}
+
+function read(block: ContentBlock): { text?: string; upload?: Upload } {
+  switch (block.type) {
+    case "text":
+      return { text: block.text };
+    case "image":
+      return { upload: { mimeType: block.mimeType, content: block.data } };
+    case "resource_link":
+      return { text: block.uri };
+    case "resource": {
+      const { resource } = block;
+      const content = "text" in resource ? Buffer.from(resource.text).toString("base64") : resource.blob;
+      return { text: resource.uri, upload: { fileName: resource.uri.slice(-1024), content } };
+    }
+    case "audio":
+      throw RequestError.invalidParams(undefined, "Coxswain takes no audio.");
+  }
+}

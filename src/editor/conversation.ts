@@ -1,0 +1,162 @@
+/** One session, open in an editor. Whatever happens in it is shown there, whoever caused it. */
+import type { AgentContext, ContentBlock, PromptResponse, SessionUpdate } from "@agentclientprotocol/sdk";
+import { randomId, type SendOptions, type Session } from "../client/client.ts";
+import type { Entry } from "../protocol/entry.ts";
+import type { SessionEvent, Update } from "../protocol/events.ts";
+import { messageOf } from "../protocol/refusal.ts";
+import type { SessionStatus } from "../protocol/status.ts";
+import { Approvals } from "./approvals.ts";
+import { messageOfPrompt } from "./content.ts";
+import { remark, Translator } from "./translator.ts";
+import { Turn } from "./turn.ts";
+
+const PAGE_SIZE = 500;
+
+export type SteerOutcome = "injected" | "promptRequired" | "startedNewTurn";
+
+export class Conversation {
+  readonly #editor: AgentContext;
+  readonly #session: Session;
+  readonly #translator = new Translator();
+  readonly #approvals: Approvals;
+  readonly #turns = new Set<Turn>();
+  /** The inputs that this editor sent, and so has drawn already. */
+  readonly #ownInputs = new Set<string>();
+  #status: SessionStatus;
+  #lastSeq: number;
+  #shown: Promise<void> = Promise.resolve();
+  #unwatch = (): void => {};
+
+  /** `shownSeq` is the last entry that the editor has. */
+  constructor(editor: AgentContext, session: Session, status: SessionStatus, shownSeq: number) {
+    this.#editor = editor;
+    this.#session = session;
+    this.#status = status;
+    this.#lastSeq = shownSeq;
+    this.#approvals = new Approvals(editor, session, (error) => this.say(messageOf(error)));
+  }
+
+  /** Resolves once the editor has been sent the history that it lacks. */
+  async open(): Promise<void> {
+    this.#unwatch = await this.#session.watch((event) => this.#inOrder(() => this.#show(event)));
+    await this.#shown;
+  }
+
+  close(): void {
+    this.#unwatch();
+    this.#approvals.show([], this.#subjectOf);
+    this.#failTurns(new Error("The session was closed."));
+  }
+
+  say(text: string): void {
+    this.#inOrder(() => this.#send(remark(text, randomId())));
+  }
+
+  async prompt(prompt: ContentBlock[]): Promise<PromptResponse> {
+    const turn = new Turn();
+    this.#turns.add(turn);
+    try {
+      const [response] = await Promise.all([turn.response, this.#submit(prompt, {}, turn)]);
+      return response;
+    } finally {
+      this.#turns.delete(turn);
+    }
+  }
+
+  /** A steer that misses its run starts the next, and the open prompt waits for that. So it is never lost. */
+  async steer(prompt: ContentBlock[], mayStartTurn: boolean): Promise<SteerOutcome> {
+    const turn = [...this.#turns].find(({ isCancelled }) => !isCancelled);
+    if (!turn && !mayStartTurn) return "promptRequired";
+    await this.#submit(prompt, { queueMode: "steer", urgency: "now", literal: true }, turn);
+    return turn ? "injected" : "startedNewTurn";
+  }
+
+  async cancel(): Promise<void> {
+    for (const turn of this.#turns) turn.isCancelled = true;
+    await this.#session.stop();
+    await this.#shown;
+  }
+
+  async #submit(prompt: ContentBlock[], options: SendOptions, turn: Turn | undefined): Promise<void> {
+    const { message, attachments } = messageOfPrompt(prompt);
+    const id = randomId();
+    this.#ownInputs.add(id);
+    turn?.receipts.set(id, undefined);
+    try {
+      const sent = await this.#session.send(message, { ...options, attachments, id });
+      if (sent.receipt.kind !== "command") return;
+      this.#ownInputs.delete(id);
+      this.say(await sent.answer().catch(messageOf));
+      await this.#shown;
+    } catch (error) {
+      this.#ownInputs.delete(id);
+      turn?.receipts.delete(id);
+      if (turn?.receipts.size) this.#inOrder(async () => this.#concludeTurns());
+      throw error;
+    }
+  }
+
+  async #show(event: SessionEvent): Promise<void> {
+    if (event.type === "delta") await this.#send(this.#translator.delta(event));
+    if (event.type !== "update") return;
+    const { entries, status } = event;
+    this.#status = status;
+    await this.#catchUp((entries[0]?.seq ?? status.lastSeq + 1) - 1);
+    await this.#showEntries(entries);
+    // Less than before, if the session was deleted.
+    this.#lastSeq = status.lastSeq;
+    await this.#send((status.run?.calls ?? []).flatMap((call) => this.#translator.calls.start(call)));
+    this.#approvals.show(status.approvals, this.#subjectOf);
+    await this.#takeReceipts(event);
+    this.#concludeTurns();
+  }
+
+  /** A snapshot has only the latest entries. */
+  async #catchUp(toSeq: number): Promise<void> {
+    while (this.#lastSeq < toSeq) {
+      const limit = Math.min(PAGE_SIZE, toSeq - this.#lastSeq);
+      const { entries } = await this.#session.history({ after: this.#lastSeq, limit });
+      if (entries.length === 0) return;
+      await this.#showEntries(entries);
+    }
+  }
+
+  async #showEntries(entries: readonly Entry[]): Promise<void> {
+    for (const entry of entries.filter(({ seq }) => seq > this.#lastSeq)) {
+      this.#lastSeq = entry.seq;
+      if (entry.type === "input" && this.#ownInputs.delete(entry.inputId)) continue;
+      await this.#send(this.#translator.entry(entry, this.#status.workspace ?? "/"));
+    }
+  }
+
+  async #takeReceipts({ receipts, snapshot }: Update): Promise<void> {
+    for (const turn of this.#turns) {
+      for (const receipt of receipts)
+        if (turn.receipts.has(receipt.id)) turn.receipts.set(receipt.id, receipt);
+      // After a long disconnection, a snapshot may no longer reach back to them.
+      for (const id of snapshot ? turn.receipts.keys() : []) {
+        turn.receipts.set(id, await this.#session.receipt(id).catch(() => undefined));
+      }
+    }
+  }
+
+  #concludeTurns(): void {
+    for (const turn of this.#turns) if (turn.conclude(this.#status)) this.#turns.delete(turn);
+  }
+
+  #failTurns(error: unknown): void {
+    for (const turn of this.#turns) turn.fail(error);
+  }
+
+  readonly #subjectOf: Parameters<Approvals["show"]>[1] = (approval) =>
+    this.#translator.calls.subjectOf(approval, approval.sessionKey === this.#session.key);
+
+  async #send(updates: readonly SessionUpdate[]): Promise<void> {
+    const sessionId = this.#session.key;
+    for (const update of updates) await this.#editor.notify("session/update", { sessionId, update });
+  }
+
+  #inOrder(step: () => Promise<void>): void {
+    this.#shown = this.#shown.then(step).catch((error) => this.#failTurns(error));
+  }
+}

@@ -1,0 +1,153 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { bindingNote } from "../../src/engine/acp/binding.ts";
+import { parseAcp } from "../../src/engine/acp/parse.ts";
+import { KEY, midPrompt, withMock } from "./engine.ts";
+
+const inject = ({ reply }) => reply({ outcome: "injected" });
+
+it.each([
+  ["Steer: —session a  keep --force\n  it", { action: "steer", target: "a", text: "keep --force\n  it" }],
+  ["steer --SESSION=“my repro” go", { action: "steer", target: "my repro", text: "go" }],
+  ["spawn --bind Here Codex. --cwd '/a b'", { action: "spawn", agent: "codex", cwd: "/a b", bind: true }],
+  ["set‑mode plan repro", { action: "set-mode", value: "plan", target: "repro" }],
+  ["CANCEL\r\n", { action: "cancel", target: undefined }],
+])("reads /acp %s", (args, command) => {
+  expect(parseAcp(args)).toMatchObject(command);
+});
+
+it.each([
+  "",
+  "dance",
+  "spawn",
+  "spawn a b",
+  "spawn a --cwd",
+  "spawn a --bind there",
+  "steer --sesion a go",
+  "doctor x",
+])("answers /acp %s with its usage", (args) => expect(parseAcp(args).reply).toContain("Usage: /acp"));
+
+it("spawns sessions under numbered keys, each in its folder, also at the same time", async () => {
+  const { main, harness, workspace, session } = await withMock();
+  mkdirSync(join(workspace, "sub"));
+  await Promise.all([main.ask("/acp spawn mock --cwd sub"), main.ask("/acp spawn mock --cwd sub")]);
+  expect((await session(`${KEY}-2`).status()).workspace).toBe(join(workspace, "sub"));
+  expect(harness.all("session/new").map(({ params }) => params.cwd)).toEqual(
+    Array(2).fill(join(workspace, "sub")),
+  );
+  expect((await main.ask("/acp sessions")).split("\n")).toHaveLength(2);
+  expect(await main.ask("/acp spawn mock --cwd nowhere")).toContain("nowhere does not exist");
+  expect(await main.ask("/acp spawn nothing")).toContain("Choose from codex, claude, gemini, opencode, mock");
+});
+
+it("steers by key, id or label, and never falls back on the binding for a name that it cannot find", async () => {
+  const { main, acp, harness } = await withMock();
+  harness.handlers["_session/steering"] = inject;
+  await main.ask("/acp spawn mock --label Repro --bind here");
+  await (await acp.send("task")).delivered();
+  for (const target of [`--session ${KEY}`, "--session s1", "--session repro", ""]) {
+    expect(await main.ask(`/acp steer ${target} go`)).toBe(`Steered ${KEY}: it joined the running prompt.`);
+  }
+  expect(await main.ask("/acp steer --session other go")).toMatch(/^Unable to resolve session target: other/);
+  expect(await main.ask("/acp steer")).toContain("Usage: /acp steer");
+  expect(harness.all("_session/steering").map(({ text }) => text)).toEqual(["go", "go", "go", "go"]);
+});
+
+it("says which fallback a steer got", async () => {
+  const { main, prompt, harness } = await midPrompt({ steerable: false });
+  expect(await main.ask("/acp steer go")).toMatch(/^Unable to resolve session target/);
+  expect(await main.ask("/acp steer --session mock go")).toContain("cannot be steered, so it runs next");
+  prompt.finish();
+  const next = await harness.next("session/prompt");
+  expect(next.text).toBe("go");
+  expect(await main.ask("/acp status mock")).toMatch(/- task · answered[\s\S]*- go · /);
+});
+
+it("starts a prompt with a steer for an idle session", async () => {
+  const { main, harness } = await withMock();
+  await main.ask("/acp spawn mock");
+  expect(await main.ask("/acp steer --session mock /stop it")).toContain("starts a prompt");
+  expect((await harness.next("session/prompt")).text).toBe("/stop it");
+});
+
+it("acts once on a command that is sent again, even if its reply was lost", async () => {
+  const { main, acp, harness, store } = await withMock();
+  harness.handlers["_session/steering"] = inject;
+  /** As after a crash between the deed and the reply. */
+  async function twice(text, between) {
+    await main.ask(text, { id: text });
+    await between?.();
+    await store.remove(main.key, (await store.load(main.key)).version);
+    await Promise.all([main.ask(text, { id: text }), main.ask(text, { id: text })]);
+  }
+  await twice("/acp spawn mock");
+  expect(harness.processes).toHaveLength(1);
+  const task = await acp.send("task");
+  await task.delivered();
+  await twice("/acp steer --session mock go");
+  expect(harness.all("_session/steering")).toHaveLength(1);
+  await twice("/acp cancel mock", async () => (await acp.send("next")).delivered());
+  expect((await acp.status()).run.activity).toBe("harness");
+});
+
+it("handles /acp cancel itself in a harness's own session", async () => {
+  const { acp, harness, task } = await midPrompt();
+  expect(await acp.ask("/acp cancel")).toContain("Stopped the run.");
+  await harness.next("session/cancel");
+  expect((await task.closed()).reason).toBe("stopped");
+  expect(harness.all("_session/steering")).toEqual([]);
+});
+
+it("closes a session, unbinds it, and gives its key to the next with no history", async () => {
+  const { main, acp, harness, store } = await withMock();
+  await main.ask("/acp spawn mock --bind here");
+  expect(await store.getNote(bindingNote(main.key))).toBe(KEY);
+  const task = await acp.send("task");
+  const { process } = await harness.next("session/prompt");
+  expect(await main.ask("/acp close")).toContain(`Closed ${KEY}`);
+  await process.ended;
+  expect((await task.closed()).reason).toBe("stopped");
+  expect(await store.getNote(bindingNote(main.key))).toBeUndefined();
+  await expect(acp.send("more")).rejects.toThrow("closed");
+
+  expect(await main.ask("/acp spawn mock")).toContain(`as ${KEY},`);
+  await acp.send("again");
+  expect((await harness.next("session/prompt")).params.sessionId).toBe("s2");
+});
+
+it("sets the mode and the model, refuses unknown ones, and sets both again after a restart", async () => {
+  const { main, acp, harness, restart } = await withMock();
+  await main.ask("/acp spawn mock");
+  expect(await acp.ask("/acp model")).toBe("The model is small. Choose from: small, Large.");
+  expect(await acp.ask("/acp model large")).toContain("is now Large");
+  expect(await acp.ask("/acp set-mode plan")).toContain("is now plan");
+  expect(await acp.ask("/acp set-mode wild")).toBe('There is no mode "wild". Choose from: ask, plan.');
+  await restart();
+  await (await acp.send("task")).delivered();
+  expect(harness.all("session/set_mode").map(({ params }) => params.modeId)).toEqual(["plan", "plan"]);
+  expect(harness.all("session/set_config_option").map(({ params }) => params.value)).toEqual([
+    "Large",
+    "Large",
+  ]);
+});
+
+it("refuses guests, and hides what is outside a token's prefix", async () => {
+  const { session, harness } = await midPrompt();
+  const guest = { id: "g", role: "guest", scopes: ["read", "write"] };
+  await expect(session("chat", guest).send("/acp sessions")).rejects.toThrow("Only an owner");
+  await expect(session(KEY, guest).send("hello")).rejects.toThrow("Only an owner");
+
+  const fenced = session("team:a", {
+    id: "t",
+    role: "owner",
+    scopes: ["read", "write"],
+    sessionPrefix: "team:",
+  });
+  for (const target of [KEY, "s1", "mock"]) {
+    expect(await fenced.ask(`/acp steer --session ${target} go`)).toContain("Unable to resolve");
+  }
+  expect(await fenced.ask("/acp sessions")).toContain("no harness sessions");
+  await expect(fenced.send("/acp spawn mock")).rejects.toThrow('starts with "team:"');
+  expect(harness.processes).toHaveLength(1);
+});
