@@ -7,18 +7,20 @@
  */
 import type { Connection } from "../protocol/api.ts";
 import type { Entry } from "../protocol/entry.ts";
-import type { Aside, SessionEvent, Update } from "../protocol/events.ts";
+import type { SessionEvent, Update } from "../protocol/events.ts";
 import type { InputState, Receipt } from "../protocol/receipt.ts";
 import type { JobStatus, RunningCall, SessionStatus } from "../protocol/status.ts";
-import { type CallRow, inputKey, type Row } from "./view-rows.ts";
-import { Streams } from "./view-streams.ts";
-import { Transcript } from "./view-transcript.ts";
-import { waitingLabel } from "./view-words.ts";
+import { Remarks } from "./view/remarks.ts";
+import { type CallRow, inputKey, type Row } from "./view/rows.ts";
+import { Streams } from "./view/streams.ts";
+import { Transcript } from "./view/transcript.ts";
+import { waitingLabel } from "./view/words.ts";
 
-export * from "./view-composer.ts";
-export type * from "./view-rows.ts";
-export { isLocal } from "./view-rows.ts";
-export * from "./view-words.ts";
+export * from "./view/composer.ts";
+export * from "./view/output.ts";
+export type * from "./view/rows.ts";
+export * from "./view/session-names.ts";
+export * from "./view/words.ts";
 
 export interface WaitingInput {
   receipt: Receipt;
@@ -48,7 +50,7 @@ export class SessionView {
   readonly sessionKey: string;
   /** Undefined until the first update. */
   status: SessionStatus | undefined;
-  /** Drawn after `rows`: the streaming reply, and a harness's calls that have no entry yet. */
+  /** Drawn after `rows`: a harness's calls that have no entry yet, the streaming reply, and remarks on it. */
   live: readonly Row[] = [];
   /** By rank, and then any that are on offer to a harness. */
   waiting: readonly WaitingInput[] = [];
@@ -60,6 +62,7 @@ export class SessionView {
   readonly #listeners = new Set<(change: ViewChange) => void>();
   readonly #queued = new Map<string, Receipt>();
   #transcript = new Transcript();
+  #remarks = new Remarks(this.#transcript);
   #streams = new Streams();
   #loading: Promise<void> | undefined;
   #unwatch: (() => void) | undefined;
@@ -98,15 +101,14 @@ export class SessionView {
 
   apply(event: SessionEvent): void {
     if (event.type === "update") this.#update(event);
-    else if (event.type === "aside") this.#addAside(event);
+    else if (event.type === "aside") this.#remarks.addAside(event, this.status?.updatedAt ?? 0);
     else if (!this.status || !this.#streams.add(event, this.status)) return;
-    if (this.status) this.#drawStreams(this.status);
     this.#notify(event.type === "update" && event.snapshot === true);
   }
 
   /** Takes what `chat.send` answered, so that a command's reply shows even if a snapshot passed it by. */
   acknowledge(receipt: Receipt): void {
-    this.#addCommand(receipt);
+    if (receipt.kind === "command") this.#remarks.addCommand(receipt);
     this.#notify(false);
   }
 
@@ -138,21 +140,25 @@ export class SessionView {
   #update({ snapshot, entries, receipts, status }: Update): void {
     if (snapshot) {
       this.#transcript = new Transcript();
+      this.#remarks = new Remarks(this.#transcript);
       this.#streams = new Streams();
       this.#queued.clear();
     }
     this.status = status;
-    // A command comes before what it caused, such as `/stop` before the run's end.
-    for (const receipt of receipts) this.#addCommand(receipt);
+    // An approval's answer shows in its call. Only whoever typed it gets the reply, from `acknowledge`.
+    const commands = receipts.filter(({ command }) => command && command !== "approve" && command !== "deny");
+    for (const command of commands) this.#remarks.addCommand(command);
     for (const entry of entries) this.#addEntry(entry);
     for (const receipt of receipts) if (receipt.kind !== "command") this.#setReceipt(receipt);
     this.#streams.settle(entries, status);
     this.#drawWaiting(status);
   }
 
-  /** A harness's steer enters the transcript while it is still `offered`, with no new receipt. */
   #addEntry(entry: Entry): void {
+    // A remark follows the reply that it was made during, and comes before what it caused.
+    if (entry.type !== "reply") this.#remarks.release({ all: entry.type === "input" && !entry.midRun });
     this.#transcript.add(entry);
+    // A harness's steer enters the transcript while it is still `offered`, with no new receipt.
     const queued = entry.type === "input" && this.#queued.get(entry.inputId);
     if (queued) this.#setReceipt(queued);
   }
@@ -165,23 +171,6 @@ export class SessionView {
     if (receipt.kind === "message" && RECALLABLE.includes(receipt.state)) {
       this.recallable = [...this.recallable.filter(({ id }) => id !== receipt.id), receipt];
     }
-  }
-
-  /** A command from a chat is answered there. `/btw` has no reply, and holds a place for its aside. */
-  #addCommand(receipt: Receipt): void {
-    const { id, kind, route, text: command, acceptedAt: at } = receipt;
-    const text = receipt.reply || (receipt.command === "btw" ? "Asking…" : "");
-    if (kind !== "command" || route || !text) return;
-    const key = `command:${id}`;
-    const shown = this.#transcript.get(key);
-    if (shown?.type === "aside" || (shown?.type === "command" && shown.text === text)) return;
-    this.#transcript.put({ type: "command", key, at, command, text });
-  }
-
-  /** The answer takes the place of the command's own reply. */
-  #addAside({ id, question, text, isError }: Aside): void {
-    const at = this.status?.updatedAt ?? 0;
-    this.#transcript.put({ type: "aside", key: `command:${id}`, at, question, text, isError });
   }
 
   #drawWaiting(status: SessionStatus): void {
@@ -205,7 +194,8 @@ export class SessionView {
       else if (unlessSame(listed, row) === row) this.#transcript.put(row);
     }
     if (this.#streams.draft) live.push(this.#streams.draft);
-    this.live = unlessSame(this.live, live);
+    else this.#remarks.release();
+    this.live = unlessSame(this.live, [...live, ...this.#remarks.held]);
 
     const jobViews = jobs.map((job) => ({ ...job, output: this.#streams.output(job.attempt) }));
     this.jobs = unlessSame(
@@ -219,6 +209,7 @@ export class SessionView {
   }
 
   #notify(reset: boolean): void {
+    if (this.status) this.#drawStreams(this.status);
     const changed = this.#transcript.takeChanged();
     const change = { reset, rows: reset ? [] : changed };
     for (const listener of this.#listeners) listener(change);

@@ -1,8 +1,8 @@
 import { matchesKey, SelectList } from "@earendil-works/pi-tui";
-import type { SessionView } from "../client/view.ts";
+import { counted, type SessionView } from "../client/view.ts";
 import type { Approval, ApprovalAnswer } from "../protocol/status.ts";
 import type { Panel } from "./panel.ts";
-import { counted, type Hint, oneLine, wrap } from "./text.ts";
+import { type Hint, oneLine, wrap } from "./text.ts";
 import { caution, dim, LIST_THEME } from "./theme.ts";
 
 const CHOICES = [
@@ -13,6 +13,7 @@ const CHOICES = [
 
 /** Answers one approval. It never opens by itself, so nothing that is being typed can answer. */
 export class ApprovalPanel implements Panel {
+  readonly title = "Allow this?";
   readonly hints: readonly Hint[] = [
     ["y a n", "answer"],
     ["↑↓ Enter", "choose"],

@@ -1,20 +1,20 @@
-import { type KeyId, matchesKey, VStack } from "@earendil-works/pi-tui";
+import { VStack } from "@earendil-works/pi-tui";
 import type { SendOptions, Session } from "../client/client.ts";
-import { AFTER_RUN, SessionView, STEER_NOW } from "../client/view.ts";
+import { AFTER_RUN, keyOfName, placeholderOf, SessionView, STEER_NOW } from "../client/view.ts";
 import { messageOf } from "../protocol/refusal.ts";
 import { ApprovalPanel } from "./approval-panel.ts";
 import { loadHighlighter } from "./code.ts";
 import { Composer, type Draft } from "./composer.ts";
 import { isWorking, SPINNER_MS } from "./dock.ts";
 import { above, below, type Frame, heading, type Notice } from "./frame.ts";
-import { KEYS, KEYS_PANEL, localCommandOf } from "./keys.ts";
+import { Keyboard } from "./keyboard.ts";
+import { KEYS_PANEL, localCommandOf } from "./keys.ts";
 import { neutralize } from "./neutralize.ts";
 import type { TuiOptions } from "./options.ts";
 import { Outbox } from "./outbox.ts";
-import type { Panel } from "./panel.ts";
 import { QueuePanel } from "./queue-panel.ts";
 import { Screen } from "./screen.ts";
-import { lastSessionOffer, SessionPanel, sessionKeyOf } from "./session-panel.ts";
+import { lastSessionOffer, SessionPanel } from "./session-panel.ts";
 import { drawn } from "./text.ts";
 import { bad, caution, plain } from "./theme.ts";
 import { Transcript } from "./transcript.ts";
@@ -33,38 +33,31 @@ export class Chat {
   readonly #screen = new Screen(() => this.#quit());
   readonly #composer: Composer;
   readonly #outbox: Outbox;
+  readonly #keyboard: Keyboard;
   #shown: Shown;
-  #panel: Panel | undefined;
   #notice: Notice | undefined;
   #spinner: NodeJS.Timeout | undefined;
   #announcedApproval: string | undefined;
   #quit = (): void => {};
 
-  readonly #actions: [KeyId, () => void][] = [
-    [KEYS.steerNow, () => this.#steerNow()],
-    [KEYS.afterRun, () => this.#submit(this.#composer.take(), AFTER_RUN)],
-    [KEYS.stop, () => this.#escape()],
-    [KEYS.pending, () => this.#openPending()],
-    [KEYS.recall, () => this.#recall()],
-    [KEYS.sessions, () => this.#openSessions()],
-    [KEYS.expand, () => this.#shown.transcript.toggleExpanded()],
-    [KEYS.externalEditor, () => this.#attempt(this.#editExternally())],
-    [KEYS.redraw, () => this.#screen.tui.requestRender(true)],
-    [KEYS.suspend, () => this.#screen.suspend()],
-  ];
-
-  /** With text in the composer, these keys edit it. */
-  readonly #emptyActions: [KeyId, () => void][] = [
-    [KEYS.quit, () => this.#quit()],
-    ["tab", () => this.#openPending()],
-    ["?", () => this.#openPanel(KEYS_PANEL)],
-  ];
-
   constructor(options: TuiOptions) {
     this.#options = options;
     this.#composer = new Composer(this.#screen.tui, {
-      onKey: (data) => this.#handleKey(data),
+      onKey: (data) => this.#keyboard.handle(data),
       onEnter: (draft) => this.#submit(draft),
+    });
+    this.#keyboard = new Keyboard(this.#composer, {
+      steerNow: () => this.#steerNow(),
+      afterRun: () => this.#submit(this.#composer.take(), AFTER_RUN),
+      stop: () => this.#escape(),
+      pending: () => this.#openPending(),
+      recall: () => this.#recall(),
+      sessions: () => this.#openSessions(),
+      expand: () => this.#shown.transcript.toggleExpanded(),
+      externalEditor: () => this.#attempt(this.#editExternally()),
+      redraw: () => this.#screen.tui.requestRender(true),
+      suspend: () => this.#screen.suspend(),
+      quit: () => this.#quit(),
     });
     this.#outbox = new Outbox(this.#composer, (problem) => (problem ? this.#warn(problem) : this.#refresh()));
     this.#shown = this.#show(options.sessionKey);
@@ -152,15 +145,17 @@ export class Chat {
       link: this.#options.link?.link,
       composer: this.#composer,
       outbox: this.#outbox,
-      panel: this.#panel,
-      notice: this.#notice,
+      panel: this.#keyboard.panel,
+      notice: this.#keyboard.quitsOnClear ? QUIT_AGAIN : this.#notice,
+      expanded: this.#shown.transcript.isExpanded,
     };
   }
 
   #refresh(): void {
     const { tui } = this.#screen;
     const { status } = this.#shown.view;
-    if (this.#panel?.finished) this.#openPanel(undefined);
+    this.#composer.placeholder = placeholderOf(status);
+    if (this.#keyboard.panel?.finished) this.#keyboard.open(undefined);
     const approval = status?.approvals[0]?.id;
     if (approval && approval !== this.#announcedApproval) tui.terminal.write("\x07");
     this.#announcedApproval = approval;
@@ -170,44 +165,14 @@ export class Chat {
     tui.requestRender();
   }
 
-  #handleKey(data: string): boolean {
-    const armed = this.#notice === QUIT_AGAIN;
-    if (armed) this.#notice = undefined;
-    if (this.#panel && this.#handlePanelKey(this.#panel, data)) return true;
-    if (matchesKey(data, KEYS.clear)) {
-      if (armed) this.#quit();
-      else if (this.#composer.isEmpty) this.#notice = QUIT_AGAIN;
-      else this.#composer.addToHistory(this.#composer.take().text);
-      return true;
-    }
-    const actions = this.#composer.isEmpty ? [...this.#actions, ...this.#emptyActions] : this.#actions;
-    const action = actions.find(([key]) => matchesKey(data, key))?.[1];
-    action?.();
-    return action !== undefined;
-  }
-
-  #handlePanelKey(panel: Panel, data: string): boolean {
-    const closes = matchesKey(data, "escape") || matchesKey(data, KEYS.clear);
-    const taken = closes || panel.handleKey(data);
-    if (closes || !taken || panel.finished) this.#openPanel(undefined);
-    if (taken || !matchesKey(data, "?")) return taken;
-    this.#composer.insertTextAtCursor("?");
-    return true;
-  }
-
-  #openPanel(panel: Panel | undefined): void {
-    this.#panel = panel;
-    this.#composer.showsCursor = !panel;
-  }
-
   #submit(draft: Draft, options?: SendOptions): void {
     const { session, view, transcript } = this.#shown;
     const local = localCommandOf(draft.text);
     this.#notice = undefined;
     if (this.#outbox.isEditing) void this.#outbox.saveEdit(session, draft.text);
     else if (local?.name === "quit") this.#quit();
-    else if (local?.name === "keys") this.#openPanel(KEYS_PANEL);
-    else if (local?.argument) this.#switchTo(sessionKeyOf(local.argument));
+    else if (local?.name === "keys") this.#keyboard.open(KEYS_PANEL);
+    else if (local?.argument) this.#switchTo(keyOfName(local.argument));
     else if (local) this.#openSessions();
     else if (draft.text !== "") {
       transcript.scrollToEnd();
@@ -252,9 +217,9 @@ export class Chat {
       const answer = new ApprovalPanel(view, approval, (choice) =>
         this.#attempt(session.approve(approval.id, choice)),
       );
-      this.#openPanel(answer);
+      this.#keyboard.open(answer);
     } else if (view.waiting.length > 0) {
-      this.#openPanel(
+      this.#keyboard.open(
         new QueuePanel({
           view,
           session,
@@ -267,7 +232,7 @@ export class Chat {
 
   #openSessions(): void {
     const panel = new SessionPanel(this.#shown.view.sessionKey, (sessionKey) => this.#switchTo(sessionKey));
-    this.#openPanel(panel);
+    this.#keyboard.open(panel);
     this.#attempt(panel.load(this.#options.client).then(() => this.#refresh()));
   }
 

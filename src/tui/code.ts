@@ -24,11 +24,11 @@ const ENTITIES: Record<string, string> = {
   "&#x27;": "'",
 };
 
-let highlighter: typeof import("../client/highlight.ts") | undefined;
+let highlighter: typeof import("../client/view/highlight.ts") | undefined;
 
 /** Code is plain until this resolves, which keeps the grammars out of the start-up. */
 export async function loadHighlighter(): Promise<void> {
-  highlighter = await import("../client/highlight.ts");
+  highlighter = await import("../client/view/highlight.ts");
 }
 
 export function highlightCode(code: string, language = ""): string[] {

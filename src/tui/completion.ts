@@ -5,14 +5,16 @@ import {
   CombinedAutocompleteProvider,
 } from "@earendil-works/pi-tui";
 import { completions } from "../client/view.ts";
+import { fileSearch } from "./file-search.ts";
 import { LOCAL_COMMANDS } from "./keys.ts";
 import { neutralize } from "./neutralize.ts";
 
 const MENTION_AT_END = /(?<=^|\s)@("[^"]*|\S*)$/;
 
-/** Completes commands, `@path` as it is typed, and any path on Tab. */
+/** Completes commands, `@path` from its start or else from any part, and any path on Tab. */
 export function completionProvider(folder: string): AutocompleteProvider {
   const paths = new CombinedAutocompleteProvider([], folder);
+  const search = fileSearch(folder);
   return {
     async getSuggestions(lines, line, column, { signal, force }) {
       const before = lines[line]?.slice(0, column) ?? "";
@@ -22,7 +24,13 @@ export function completionProvider(folder: string): AutocompleteProvider {
       const mention = MENTION_AT_END.exec(before)?.[1];
       if (mention === undefined && !force) return null;
       const typed = mention ?? before;
-      return printable(await paths.getSuggestions([typed], 0, typed.length, { signal, force: true }));
+      const near = await paths.getSuggestions([typed], 0, typed.length, { signal, force: true });
+      if (near || !mention) return printable(near);
+      const items = (await search(mention)).map((path) => ({
+        value: /\s/.test(path) ? `"${path}"` : path,
+        label: path,
+      }));
+      return printable({ items, prefix: mention });
     },
 
     applyCompletion(lines, line, column, { value }, prefix) {

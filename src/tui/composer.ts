@@ -4,6 +4,7 @@ import { filesNamedIn, mentionOfDrop, type NamedFile } from "./attachments.ts";
 import { completionProvider } from "./completion.ts";
 import { localCommandOf } from "./keys.ts";
 import { neutralize } from "./neutralize.ts";
+import { fit } from "./text.ts";
 import { dim, LIST_THEME } from "./theme.ts";
 
 export interface Draft {
@@ -26,6 +27,8 @@ export class Composer extends Editor {
   files: readonly NamedFile[] = [];
   /** False while a panel has the keyboard. */
   showsCursor = true;
+  /** Shown while it is empty. */
+  placeholder = "";
   readonly #onKey: ComposerOptions["onKey"];
   #filesBeforeKey: readonly NamedFile[] = [];
   #choseCompletion = false;
@@ -59,7 +62,9 @@ export class Composer extends Editor {
 
   override render(width: number): string[] {
     const lines = super.render(width);
-    return this.showsCursor ? lines : lines.map((line) => dim(stripTerminalSequences(line)));
+    if (!this.showsCursor) return lines.map((line) => dim(stripTerminalSequences(line)));
+    const [, field] = lines;
+    return this.isEmpty && field ? lines.with(1, fit(field.trimEnd() + dim(this.placeholder), width)) : lines;
   }
 
   override handleInput(data: string): void {

@@ -1,22 +1,24 @@
 /** The lines around the composer: what the session is doing, and what waits for it. */
-
+import { homedir } from "node:os";
 import type { Link } from "../client/remote.ts";
 import {
   activityLabel,
-  commandOf,
   contextLabel,
-  enterAction,
+  counted,
+  elapsedLabel,
+  isPaused,
   type JobView,
   modelLabel,
+  plainOutput,
+  receiptPreview,
+  runningChildren,
   type SessionView,
-  senderLabel,
+  sessionName,
   type WaitingInput,
 } from "../client/view.ts";
-import { COMMANDS } from "../protocol/commands.ts";
-import { formatDuration, type Receipt } from "../protocol/receipt.ts";
+import type { Receipt } from "../protocol/receipt.ts";
 import type { ChildStatus, SessionStatus } from "../protocol/status.ts";
-import { localCommandOf } from "./keys.ts";
-import { counted, type Hint, hints, oneLine, spread, wrap } from "./text.ts";
+import { hang, hints, oneLine, spread, wrap } from "./text.ts";
 import { accent, bad, bold, caution, dim, plain, steering } from "./theme.ts";
 
 export const SPINNER_MS = 120;
@@ -24,10 +26,11 @@ export const SPINNER_MS = 120;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const MAX_WAITING_LINES = 5;
 const MAX_WORK_LINES = 3;
+const EXPANDED_JOB_LINES = 5;
 
-export function isWorking({ run, jobs, children }: SessionStatus): boolean {
-  const running = run !== undefined && run.activity !== "paused";
-  return running || jobs.length > 0 || children.some(({ state }) => state === "running");
+export function isWorking(status: SessionStatus): boolean {
+  const running = status.run !== undefined && !isPaused(status);
+  return running || status.jobs.length > 0 || runningChildren(status).length > 0;
 }
 
 export function linkLines(link: Link | undefined, width: number): string[] {
@@ -44,60 +47,49 @@ export function linkLines(link: Link | undefined, width: number): string[] {
 }
 
 export function activityLines(status: SessionStatus, width: number): string[] {
-  const { run, pause, approvals } = status;
+  const { run, approvals } = status;
   const label = activityLabel(status);
-  if (pause && (!run || run.activity === "paused")) {
-    const keys = hints(
-      [
-        ["/resume", "continues"],
-        ["Esc", "cancels"],
-      ],
-      width,
-    );
+  if (isPaused(status)) {
+    const keys = `${hints([["/resume", "continues"]], width)}${dim(" · ")}${hints([["Esc", "cancels"]], width)}`;
     return [spread(caution(`‖ ${label}`), keys, width)];
   }
-  if (!run) return [];
-  const mark =
-    approvals.length > 0 ? caution("?") : accent(SPINNER.charAt((Date.now() / SPINNER_MS) % SPINNER.length));
-  return [
-    spread(`${mark} ${label} ${dim(`· ${elapsed(run.startedAt)}`)}`, hints([["Esc", "stops"]], width), width),
-  ];
+  if (!isWorking(status)) return [];
+  const spinner = accent(SPINNER.charAt((Date.now() / SPINNER_MS) % SPINNER.length));
+  const time = run ? dim(` · ${elapsed(run.startedAt)}`) : "";
+  const left = `${approvals.length > 0 ? caution("?") : spinner} ${label}${time}`;
+  return [spread(left, hints([["Esc", "stops"]], width), width)];
 }
 
-/** Detached commands and running sub-agents. */
-export function workLines(
-  jobs: readonly JobView[],
-  children: readonly ChildStatus[],
-  width: number,
-): string[] {
-  const running = children.filter(({ state }) => state === "running");
-  const jobLine = ({ id, title, output, startedAt }: JobView): string => {
-    const printed = oneLine(
-      output
-        .trimEnd()
-        .split(/[\r\n]/)
-        .at(-1) ?? "",
-      width,
-    );
-    return spread(
-      `${steering("⇢")} ${dim(oneLine(id))} ${oneLine(title, width)}`,
-      dim(`${printed}${printed && " · "}${elapsed(startedAt)}`),
-      width,
-    );
-  };
-  const childLine = ({ label, task, startedAt }: ChildStatus): string =>
+/** Detached commands, each with its last line of output or, expanded, its last few. */
+export function jobLines(jobs: readonly JobView[], width: number, expanded: boolean): string[] {
+  return atMost(jobs, "job", ({ id, title, output, startedAt }) => {
+    const printed = plainOutput(output.slice(-2000))
+      .split("\n")
+      .slice(expanded ? -EXPANDED_JOB_LINES : -1)
+      .filter((line) => line !== "")
+      .map((line) => oneLine(line, width - 4));
+    const name = `${steering("⇢")} ${dim(oneLine(id))} ${oneLine(title, width)}`;
+    const last = oneLine(printed[0] ?? "", Math.floor(width / 3));
+    const note = last && !expanded ? `${last} · ${elapsed(startedAt)}` : elapsed(startedAt);
+    const gutter = dim("  │ ");
+    return [spread(name, dim(note), width), ...(expanded ? hang(gutter, printed.map(dim), gutter) : [])];
+  });
+}
+
+export function childLines(children: readonly ChildStatus[], width: number): string[] {
+  return atMost(children, "sub-agent", ({ label, task, startedAt }) => [
     spread(
       `${accent("└")} ${oneLine(label, 30)} ${dim(oneLine(task, width))}`,
       dim(`${elapsed(startedAt)} · Ctrl+T opens`),
       width,
-    );
-  return [...atMost(jobs, jobLine, "job"), ...atMost(running, childLine, "sub-agent")];
+    ),
+  ]);
 }
 
-function atMost<T>(all: readonly T[], draw: (item: T) => string, noun: string): string[] {
-  if (all.length <= MAX_WORK_LINES + 1) return all.map(draw);
+function atMost<T>(all: readonly T[], noun: string, draw: (item: T) => string[]): string[] {
+  if (all.length <= MAX_WORK_LINES + 1) return all.flatMap(draw);
   return [
-    ...all.slice(0, MAX_WORK_LINES).map(draw),
+    ...all.slice(0, MAX_WORK_LINES).flatMap(draw),
     dim(`  and ${all.length - MAX_WORK_LINES} more ${noun}s`),
   ];
 }
@@ -112,7 +104,7 @@ export function waitingLines(
   const lines = shown.map((input) => {
     const { receipt, position, label } = input;
     const style = receipt.handling.mode === "steer" ? steering : dim;
-    const text = (input === selected ? bold : plain)(summaryOf(receipt, width));
+    const text = (input === selected ? bold : plain)(oneLine(receiptPreview(receipt), width));
     return spread(
       `${input === selected ? accent("→") : style("◦")} ${dim(String(position))} ${text}`,
       style(label),
@@ -126,45 +118,31 @@ export function recallLines(recallable: readonly Receipt[], width: number): stri
   const last = recallable.at(-1);
   if (!last) return [];
   const others = recallable.length > 1 ? ` and ${counted(recallable.length - 1, "other")}` : "";
-  const text = `${caution("↶")} ${dim(`${last.state}:`)} ${summaryOf(last, width)}${dim(others)}`;
+  const text = `${caution("↶")} ${dim(`${last.state}:`)} ${oneLine(receiptPreview(last), width)}${dim(others)}`;
   return [spread(text, hints([["Ctrl+R", "recalls"]], width), width)];
 }
 
 export function footerLine({ sessionKey, status }: SessionView, width: number): string {
-  if (!status) return dim(oneLine(sessionKey, width));
-  const name = status.parent ? `${status.label ?? sessionKey}, a sub-agent of ${status.parent}` : sessionKey;
+  if (!status) return dim(oneLine(sessionName(sessionKey), width));
+  const { parent, label, workspace } = status;
+  const place = parent
+    ? `, a sub-agent of ${sessionName(parent)}`
+    : workspace
+      ? ` · ${shortPath(workspace)}`
+      : "";
   const mode = status.queue.mode === "steer" ? "" : ` · ${status.queue.mode} mode`;
   const context = status.context.tokens > 0 ? ` · ${contextLabel(status)}` : "";
-  return spread(dim(oneLine(name) + mode), dim(oneLine(modelLabel(status)) + context), width);
+  return spread(
+    dim(oneLine(sessionName(sessionKey, label) + mode + place)),
+    dim(oneLine(modelLabel(status)) + context),
+    width,
+  );
 }
 
-function summaryOf(receipt: Receipt, width: number): string {
-  const from = receipt.kind === "message" && !receipt.sender.name ? "" : `${senderLabel(receipt)}: `;
-  const files = receipt.attachments?.map(({ name }) => ` +${name}`).join("") ?? "";
-  return oneLine(from + receipt.text.slice(0, 4 * width) + files, width);
+function shortPath(path: string): string {
+  return `${path}/`.startsWith(`${homedir()}/`) ? `~${path.slice(homedir().length)}` : path;
 }
 
 function elapsed(since: number): string {
-  const seconds = Math.max(0, Math.floor((Date.now() - since) / 1000));
-  return seconds === 0 ? "0 s" : formatDuration(seconds * 1000);
-}
-
-/** The key that opens the approval, or else the waiting inputs. */
-function pendingHints({ status, waiting }: SessionView, typed: string): Hint[] {
-  const key = typed === "" ? "Tab" : "Ctrl+P";
-  if (status?.approvals.length) return [[key, "answers the approval"]];
-  return waiting.length > 0 ? [[key, "edits the queue"]] : [];
-}
-
-export function composerHints(view: SessionView, typed: string): Hint[] {
-  const command = commandOf(typed);
-  const local = localCommandOf(typed);
-  const enter: Hint = ["Enter", local ? `runs /${local.name}` : enterAction(view.status, typed).hint];
-  if (local) return [enter];
-  if (command) return [enter, ["Usage:", COMMANDS[command].usage]];
-  const pending = pendingHints(view, typed);
-  const help: Hint[] = typed === "" ? [["?", "keys"]] : [];
-  if (!view.status?.run) return [enter, ...pending, ["/", "commands"], ["@", "files"], ...help];
-  const sends: Hint[] = [enter, ["Ctrl+S", "steers now"], ["Ctrl+Q", "after this run"]];
-  return view.status.approvals.length > 0 ? [...pending, ...sends] : [...sends, ...pending, ...help];
+  return elapsedLabel(since, Date.now());
 }

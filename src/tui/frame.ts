@@ -1,20 +1,21 @@
 /** Arranges everything but the transcript's rows and the editor itself. */
 import { basename } from "node:path";
 import type { Link } from "../client/remote.ts";
-import type { SessionView } from "../client/view.ts";
+import { runningChildren, type SessionView } from "../client/view.ts";
 import type { Composer } from "./composer.ts";
 import {
   activityLines,
-  composerHints,
+  childLines,
   footerLine,
+  jobLines,
   linkLines,
   recallLines,
   waitingLines,
-  workLines,
 } from "./dock.ts";
+import { composerHints, EDIT_HINTS } from "./hints.ts";
 import type { Outbox } from "./outbox.ts";
 import type { Panel } from "./panel.ts";
-import { type Hint, hints, oneLine, spread, wrap } from "./text.ts";
+import { hints, oneLine, rule, spread, wrap } from "./text.ts";
 import { accent, bold, dim, type Style } from "./theme.ts";
 
 export interface Notice {
@@ -29,12 +30,8 @@ export interface Frame {
   outbox: Outbox;
   panel: Panel | undefined;
   notice: Notice | undefined;
+  expanded: boolean;
 }
-
-const EDIT_HINTS: Hint[] = [
-  ["Enter", "saves the waiting input"],
-  ["Esc", "leaves it as it was"],
-];
 
 export function heading(
   { status, rows, hasOlder }: SessionView,
@@ -42,9 +39,7 @@ export function heading(
   width: number,
 ): string[] {
   if (hasOlder) return [dim("Loading earlier messages…")];
-  const lines = [
-    `${bold(accent("Coxswain"))}  ${dim(oneLine(status?.workspace ?? "", Math.max(1, width - 10)))}`,
-  ];
+  const lines = [bold(accent("Coxswain"))];
   if (banner) lines.push("", ...wrap(banner, width));
   if (!status) lines.push("", dim("Loading the session…"));
   else if (rows.length === 0) {
@@ -56,16 +51,28 @@ export function heading(
   return lines;
 }
 
-export function above({ view, link, outbox, panel, notice }: Frame, width: number): string[] {
-  const { status, jobs, waiting, recallable } = view;
+export function above({ view, link, outbox, panel, notice, expanded }: Frame, width: number): string[] {
   const unsent = link?.state === "offline" ? [...outbox.unconfirmed] : [];
   return [
     "",
     ...(notice ? wrap(notice.text, width, notice.style) : []),
     ...linkLines(link, width),
-    ...(status ? [...activityLines(status, width), ...workLines(jobs, status.children, width)] : []),
-    ...(panel ? panel.draw(width) : [...waitingLines(waiting, width), ...recallLines(recallable, width)]),
+    ...(panel ? [rule(panel.title, width), ...panel.draw(width)] : pendingLines(view, width, expanded)),
     ...unsent.map(({ text }) => spread(`${dim("◦")} ${oneLine(text, width)}`, dim("not sent yet"), width)),
+  ];
+}
+
+function pendingLines(
+  { status, jobs, waiting, recallable }: SessionView,
+  width: number,
+  expanded: boolean,
+): string[] {
+  return [
+    ...(status ? activityLines(status, width) : []),
+    ...jobLines(jobs, width, expanded),
+    ...childLines(status ? runningChildren(status) : [], width),
+    ...waitingLines(waiting, width),
+    ...recallLines(recallable, width),
   ];
 }
 

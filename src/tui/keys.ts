@@ -26,7 +26,7 @@ export const LOCAL_COMMANDS = {
   quit: "Leave the chat",
 } as const;
 
-export type LocalCommand = keyof typeof LOCAL_COMMANDS;
+type LocalCommand = keyof typeof LOCAL_COMMANDS;
 
 const SPELLINGS: Record<string, LocalCommand> = {
   session: "session",
@@ -66,6 +66,7 @@ const KEY_HELP: readonly Hint[] = [
 const COLUMN_WIDTH = 38;
 
 export const KEYS_PANEL: Panel = {
+  title: "Keys",
   hints: [["Esc", "back"]],
   finished: false,
   draw: keyHelp,

@@ -1,6 +1,7 @@
 import { createInterface } from "node:readline";
-import type { Session } from "../client/client.ts";
+import { randomId, type Session } from "../client/client.ts";
 import type { Link } from "../client/remote.ts";
+import { isPaused } from "../client/view.ts";
 import type { SessionEvent } from "../protocol/events.ts";
 import { isOpen, type Receipt } from "../protocol/receipt.ts";
 import { messageOf } from "../protocol/refusal.ts";
@@ -78,7 +79,7 @@ class LineChat {
 
   async send(text: string): Promise<void> {
     // The id is known first, because the input's events can arrive before `send` resolves.
-    const id = crypto.randomUUID();
+    const id = randomId();
     this.#owed.add(id);
     try {
       await this.#session.send(text, { id });
@@ -93,12 +94,12 @@ class LineChat {
   async finish(): Promise<void> {
     const denied = new Set<string>();
     while (this.#isOwed() && !this.#signal?.aborted) {
-      const { pause, run, approvals = [] } = this.#status ?? {};
-      if (this.#link === "refused" || (pause && (!run || run.activity === "paused"))) {
+      const status = this.#status;
+      if (this.#link === "refused" || (status && isPaused(status))) {
         this.ok = false;
         return;
       }
-      const approval = approvals.find(({ id }) => !denied.has(id));
+      const approval = status?.approvals.find(({ id }) => !denied.has(id));
       if (approval) {
         denied.add(approval.id);
         this.#printer.line("[denied] The input has ended. To allow commands unasked, set tools.exec.mode.");

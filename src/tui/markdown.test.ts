@@ -1,8 +1,8 @@
 import { stripTerminalSequences, visibleWidth } from "@earendil-works/pi-tui";
 import { expect, test } from "vitest";
+import { SEGMENT_LENGTH } from "../client/view/segments.ts";
 import { loadHighlighter } from "./code.ts";
 import { MarkdownBlocks } from "./markdown.ts";
-import { PIECE_LENGTH } from "./markdown-pieces.ts";
 
 const draw = (blocks, width = 80) => blocks.flatMap((block) => block(width));
 const read = (text, width = 80) =>
@@ -50,7 +50,7 @@ test.each(Object.entries({ PARAGRAPHS, CODE, TABLE, ONE_LINE, LIST }))(
       blocks = markdown.of(text.slice(0, end));
       expect(blocks.slice(0, settled.length)).toEqual(settled);
     }
-    expect(blocks.length).toBeGreaterThanOrEqual(text.length / PIECE_LENGTH);
+    expect(blocks.length).toBeGreaterThanOrEqual(text.length / SEGMENT_LENGTH);
     expect(draw(blocks)).toEqual(draw(new MarkdownBlocks().of(text)));
   },
 );
@@ -70,6 +70,7 @@ test.each([
 
 test.each([
   ">".repeat(2900),
+  ">".repeat(3100),
   "- ".repeat(1400),
   "[".repeat(2900),
   "*a ".repeat(900),

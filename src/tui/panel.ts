@@ -2,6 +2,7 @@ import type { Hint } from "./text.ts";
 
 /** Something above the composer that has the keyboard. Escape closes any panel. */
 export interface Panel {
+  readonly title: string;
   readonly hints: readonly Hint[];
   /** True once what it is about has gone, or it has been used. */
   readonly finished: boolean;

@@ -16,6 +16,7 @@ export interface QueuePanelOptions {
 
 /** Edits, withdraws, reorders and promotes the waiting inputs. */
 export class QueuePanel implements Panel {
+  readonly title = "Waiting inputs";
   readonly hints: readonly Hint[] = [
     ["Enter", "edit"],
     ["s", "steer now"],

@@ -1,33 +1,20 @@
 /** How each row of the view looks. */
-import { visibleWidth } from "@earendil-works/pi-tui";
 import {
-  CALL_LABELS,
-  type CallRow,
-  type CallState,
   type InputRow,
+  plainOutput,
   type ReplyRow,
   type Row,
+  receiptLabel,
   runEndLabel,
   senderLabel,
+  sessionName,
 } from "../client/view.ts";
-import { describeReceipt } from "../protocol/receipt.ts";
 import type { Approval } from "../protocol/status.ts";
 import { BLANK, type Block, block } from "./block.ts";
+import { callLines } from "./call-row.ts";
 import { MarkdownBlocks } from "./markdown.ts";
-import { fit, hang, head, oneLine, tail, wrap } from "./text.ts";
-import { accent, bad, bold, caution, dim, good, italic, plain, type Style, steering } from "./theme.ts";
-
-const CALL_MARKS: Record<CallState, [mark: string, style: Style]> = {
-  pending: ["○", dim],
-  active: ["●", accent],
-  done: ["✓", good],
-  failed: ["✗", bad],
-  skipped: ["↷", steering],
-  denied: ["⊘", caution],
-  interrupted: ["■", caution],
-  running: ["⇢", steering],
-  unknown: ["?", caution],
-};
+import { hang, head, oneLine, tail, wrap } from "./text.ts";
+import { accent, bad, bold, caution, dim, italic, type Style, steering } from "./theme.ts";
 
 const NOTICE_STYLES = { info: dim, warning: caution, error: bad };
 
@@ -42,10 +29,11 @@ export class RowPainter {
     this.expanded = expanded;
   }
 
-  blocks(row: Row): readonly Block[] {
+  /** Calls that follow each other have no blank line between them. */
+  blocks(row: Row, previous: Row | undefined): readonly Block[] {
     const blocks = this.#blocks.get(row) ?? this.#draw(row);
     this.#blocks.set(row, blocks);
-    return blocks;
+    return row.type === "call" && previous?.type === "call" ? blocks.slice(1) : blocks;
   }
 
   #draw(row: Row): Block[] {
@@ -55,7 +43,7 @@ export class RowPainter {
       case "reply":
         return this.#reply(row);
       case "call":
-        return spaced((width) => this.#call(row, width));
+        return spaced((width) => callLines(row, width, this.expanded));
       case "summary":
         return [
           ...marked("≡", "The context was compacted", dim),
@@ -87,15 +75,23 @@ export class RowPainter {
     const lines = [
       ...(fromPerson && !sender.name ? [] : wrap(senderLabel(row), inner, dim)),
       ...(quote ? [dim(`> ${oneLine(quote, inner - 2)}`)] : []),
-      ...(row.text ? this.#clip(head, row.text, inner, fromPerson ? 12 : 4, fromPerson ? bold : dim) : []),
+      ...(row.text ? this.#inputText(row, inner) : []),
       ...attachments.map(({ name }) => dim(`+ ${oneLine(name, inner - 2)}`)),
     ];
     if (fromPerson && receipt) {
-      // The run's last row gives the error.
-      const state = describeReceipt({ ...receipt, detail: undefined });
+      const state = receiptLabel(row);
       lines.push(...wrap(steered ? `↳ steer ${state}` : state, inner, steered ? steering : dim));
     }
     return hang(bar, lines, bar);
+  }
+
+  /** A job's first line names it, and its last lines say how it ended. */
+  #inputText({ kind, text }: InputRow, width: number): string[] {
+    if (this.expanded) return wrap(text.trimEnd(), width, kind === "message" ? bold : dim);
+    if (kind === "message") return head(text, width, 12, bold);
+    if (kind === "report") return head(text, width, 4, dim);
+    const [first = "", ...rest] = plainOutput(text).split("\n");
+    return [dim(oneLine(first, width)), ...(rest.length > 0 ? tail(rest.join("\n"), width, 3, dim) : [])];
   }
 
   #reply({ text, reasoning, cut, streaming }: ReplyRow): Block[] {
@@ -112,43 +108,11 @@ export class RowPainter {
       ...(cut ? [() => [steering("  ✂ reply cut")]] : []),
     ];
   }
-
-  #call(row: CallRow, width: number): string[] {
-    const [mark, style] = CALL_MARKS[row.state];
-    const name = `${style(mark)} ${bold(oneLine(row.name, 40))} `;
-    const job = row.state === "running" && row.jobId ? `, kept running as ${oneLine(row.jobId)}` : "";
-    const label = row.state === "done" ? "" : `  ${style(CALL_LABELS[row.state] + job)}`;
-    const room = Math.max(8, width - visibleWidth(name + label));
-    const title = this.expanded ? wrap(row.title, room) : [oneLine(row.title, room)];
-    const [first, ...others] = hang(name, title);
-    const gutter = dim("  │ ");
-    return [fit(first + label, width), ...others, ...hang(gutter, this.#output(row, width - 4), gutter)];
-  }
-
-  #output({ diff, output, state }: CallRow, width: number): string[] {
-    if (diff) return this.#diff(diff, width);
-    // The label says it all, and the text is a note to the model.
-    if (state === "skipped" || output.trim() === "") return [];
-    if (state === "active") return tail(output, width, this.expanded ? 30 : 5, dim);
-    return this.#clip(tail, output, width, state === "failed" ? 8 : 3, dim);
-  }
-
-  #diff(diff: string, width: number): string[] {
-    const hunks = diff.slice(Math.max(0, diff.search(/^@@/m)));
-    return this.#clip(head, hunks, width, 20, plain).map((line) => {
-      const style = { "+": good, "-": bad, "@": dim }[line.charAt(0)] ?? plain;
-      return style(line);
-    });
-  }
-
-  #clip(clip: typeof head, text: string, width: number, count: number, style: Style): string[] {
-    return this.expanded ? wrap(text.trimEnd(), width, style) : clip(text, width, count, style);
-  }
 }
 
 /** The whole of what would run. A solid bar starts each of its lines, and a dotted one continues it. */
 export function approvalBlock({ tool, title, sessionKey }: Approval, shownSession: string): Block {
-  const asker = sessionKey === shownSession ? "" : ` in ${sessionKey}`;
+  const asker = sessionKey === shownSession ? "" : ` in ${sessionName(sessionKey)}`;
   return block((width) => [
     "",
     ...hang(

@@ -1,36 +1,30 @@
 import { Input, matchesKey, type SelectItem, SelectList } from "@earendil-works/pi-tui";
 import type { Client } from "../client/client.ts";
-import { activityLabel } from "../client/view.ts";
-import { DEFAULT_SESSION_KEY, type SessionSummary } from "../protocol/api.ts";
-import { formatDuration } from "../protocol/receipt.ts";
+import { activityLabel, elapsedLabel, keyOfName, sessionName } from "../client/view.ts";
+import type { SessionSummary } from "../protocol/api.ts";
 import type { Panel } from "./panel.ts";
 import { type Hint, oneLine } from "./text.ts";
 import { dim, LIST_THEME } from "./theme.ts";
 
 const MAX_LISTED = 1000;
-const KEY_PREFIX = DEFAULT_SESSION_KEY.slice(0, DEFAULT_SESSION_KEY.lastIndexOf(":") + 1);
-
-/** `docs` means `agent:main:docs`. */
-export function sessionKeyOf(name: string): string {
-  return name.includes(":") ? name : KEY_PREFIX + name;
-}
 
 /** Says how to reopen the most recent session, unless it is the one that is open. */
 export async function lastSessionOffer(client: Client, openKey: string): Promise<string | undefined> {
   const { sessions } = await client.sessions({ limit: 50 });
   const last = sessions.find(({ status }) => !status.parent);
   if (!last || last.sessionKey === openKey) return undefined;
-  return `The last session here was ${last.sessionKey} (${describeSession(last)}). Ctrl+T, then Enter, reopens it.`;
+  return `The last session here was “${sessionName(last.sessionKey, last.status.label)}” (${describeSession(last)}). Ctrl+T, then Enter, reopens it.`;
 }
 
 function describeSession({ status }: SessionSummary): string {
   const waiting = status.waiting > 0 ? ` · ${status.waiting} waiting` : "";
-  const age = formatDuration(Math.max(1000, Math.round((Date.now() - status.updatedAt) / 1000) * 1000));
+  const age = elapsedLabel(status.updatedAt, Date.now());
   return `${activityLabel(status)}${waiting} · ${age} ago`;
 }
 
 /** The sessions as a tree, each sub-agent beneath its parent. Typing filters them, or names a new one. */
 export class SessionPanel implements Panel {
+  readonly title = "Sessions";
   readonly hints: readonly Hint[] = [
     ["Enter", "open"],
     ["↑↓", "select"],
@@ -82,9 +76,9 @@ export class SessionPanel implements Panel {
     const items = this.#items.filter(({ value, label }) =>
       `${value} ${label}`.toLowerCase().includes(typed.toLowerCase()),
     );
-    const named = sessionKeyOf(typed);
+    const named = keyOfName(typed);
     if (typed && !items.some(({ value }) => value === named)) {
-      items.push({ value: named, label: oneLine(named), description: "New session" });
+      items.push({ value: named, label: oneLine(sessionName(named)), description: "New session" });
     }
     this.#list = new SelectList(items, 10, LIST_THEME, {
       minPrimaryColumnWidth: 24,
@@ -105,7 +99,8 @@ function treeOf(sessions: readonly SessionSummary[], currentKey: string): Select
   const branch = (parent: string | undefined, depth: number): SelectItem[] =>
     (byParent.get(parent) ?? []).flatMap((session) => {
       const { sessionKey, status } = session;
-      const label = (depth === 0 ? "" : `${"  ".repeat(depth - 1)}└ `) + oneLine(status.label ?? sessionKey);
+      const label =
+        (depth === 0 ? "" : `${"  ".repeat(depth - 1)}└ `) + oneLine(sessionName(sessionKey, status.label));
       const description = describeSession(session) + (sessionKey === currentKey ? " · open" : "");
       return [{ value: sessionKey, label, description }, ...branch(sessionKey, depth + 1)];
     });

@@ -1,5 +1,6 @@
 /** Lays text out in lines. `wrap`, `head`, `tail` and `oneLine` are how untrusted text gets in. */
 import { type Component, truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
+import { counted } from "../client/view.ts";
 import { neutralize } from "./neutralize.ts";
 import { bold, dim, plain, type Style } from "./theme.ts";
 
@@ -16,7 +17,7 @@ export function head(text: string, width: number, count: number, style?: Style):
   const start = whole.slice(0, (count + 2) * width);
   const lines = wrap(start, width, style);
   if (start === whole && lines.length <= count + 1) return lines;
-  return [...lines.slice(0, count), clippedNote(whole)];
+  return [...lines.slice(0, count), clippedNote(whole.split("\n").length)];
 }
 
 /** The last `count` lines, after a note if there are more. */
@@ -25,11 +26,11 @@ export function tail(text: string, width: number, count: number, style?: Style):
   const end = whole.slice(-(count + 2) * width);
   const lines = wrap(end, width, style);
   if (end === whole && lines.length <= count + 1) return lines;
-  return [clippedNote(whole), ...lines.slice(-count)];
+  return [clippedNote(whole.split("\n").length), ...lines.slice(-count)];
 }
 
-function clippedNote(text: string): string {
-  return dim(`… ${counted(text.split("\n").length, "line")} in all · Ctrl+O expands`);
+export function clippedNote(lines: number): string {
+  return dim(`… ${counted(lines, "line")} in all · Ctrl+O expands`);
 }
 
 export function oneLine(text: string, width = 200): string {
@@ -67,8 +68,9 @@ export function hints(all: readonly Hint[], width: number): string {
   return fit(line, width);
 }
 
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+/** A heading across the width. */
+export function rule(title: string, width: number): string {
+  return fit(`${bold(title)} ${dim("╌".repeat(Math.max(0, width - visibleWidth(title) - 1)))}`, width);
 }
 
 /** A component with no state of its own, drawn within a margin of one column. */

@@ -54,6 +54,18 @@ export class Transcript extends ScrollView {
     return this.#lines;
   }
 
+  get isExpanded(): boolean {
+    return this.#painter.expanded;
+  }
+
+  /** Goes to the oldest row that is held, and not only to the top of what is laid out. */
+  override scrollToStart(): void {
+    super.scrollToStart();
+    if (this.isFollowingEnd) return;
+    this.#laid = [{ row: -1, block: 0, lines: [""] }];
+    this.#options.tui.requestRender();
+  }
+
   toggleExpanded(): void {
     this.repaint(!this.#painter.expanded);
   }
@@ -112,8 +124,10 @@ export class Transcript extends ScrollView {
   #blocksAt(position: number): readonly Block[] {
     const { view, heading } = this.#options;
     if (position === -1) return [heading];
-    const row = view.rows[position] ?? view.live[position - view.rows.length];
-    if (row) return this.#painter.blocks(row);
+    const [previous, row] = [position - 1, position].map(
+      (at) => view.rows[at] ?? view.live[at - view.rows.length],
+    );
+    if (row) return this.#painter.blocks(row, previous);
 
     this.#approvals = new Map(
       view.status?.approvals.map((approval) => [

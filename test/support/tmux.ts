@@ -7,7 +7,7 @@ import { setTimeout as delay } from "node:timers/promises";
 
 export const HAS_TMUX = spawnSync("tmux", ["-V"]).status === 0;
 
-const GIVE_UP_MS = 20_000;
+const GIVE_UP_MS = 30_000;
 
 export type Terminal = ReturnType<typeof openTerminal>;
 
@@ -30,7 +30,7 @@ export function openTerminal({ cwd, env, columns = 100, rows = 30 }) {
   const press = (...keys: string[]) => void tmux(["send-keys", ...keys]);
   const type = (text: string) => void tmux(["send-keys", "-l", "--", text]);
 
-  /** tmux has no event for a changed screen, so this looks until the screen matches. */
+  /** tmux has no event for a changed screen, and can show half a frame, so this looks until the screen matches. */
   async function until(matches: (shown: string) => boolean, wanted: string): Promise<string> {
     const deadline = Date.now() + GIVE_UP_MS;
     for (;;) {
@@ -63,6 +63,7 @@ export function openTerminal({ cwd, env, columns = 100, rows = 30 }) {
       void tmux(["resize-window", "-x", `${width}`, "-y", `${height}`]),
     /** One of tmux's formats, such as `#{alternate_on}`. */
     format: (format: string) => tmux(["display-message", "-p", format]).trim(),
+    until,
     sees: (...texts: (string | RegExp)[]) =>
       until((shown) => texts.every((text) => has(shown, text)), texts.join(" and ")),
     loses: (text: string | RegExp) => until((shown) => !has(shown, text), `no ${text}`),

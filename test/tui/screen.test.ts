@@ -1,4 +1,5 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { gate } from "../support/mock-provider.ts";
@@ -54,6 +55,17 @@ describe.runIf(HAS_TMUX)("the composer", () => {
     expect(text).toContain("the tide turns at six");
   });
 
+  test("@ finds a repository's file by any part of its path", async () => {
+    const { terminal, user } = await inChat();
+    mkdirSync(join(user.workspace, "src/deep"), { recursive: true });
+    writeFileSync(join(user.workspace, "src/deep/tide table.md"), "six");
+    execFileSync("git", ["init", "--quiet"], { cwd: user.workspace, env: user.env });
+    terminal.type("see @table");
+    await terminal.sees("→ src/deep/tide table.md");
+    terminal.press("Tab");
+    await terminal.sees('see @"src/deep/tide table.md"', "Attaches tide table.md");
+  });
+
   test("Ctrl+G takes the text through the person's editor", async () => {
     const { mock, terminal } = await inChat({ env: { EDITOR: "sed -i.old s/draft/final/" } });
     terminal.type("the draft");
@@ -75,8 +87,8 @@ describe.runIf(HAS_TMUX)("the screen", () => {
 
     for (const width of [41, 120, 23]) {
       terminal.resize(width, 40);
-      const shown = await terminal.sees(new RegExp(`^─{${width}}$`, "m"));
-      expect(shown.replace(/\s/g, "")).toContain(reply);
+      // Until the chat has drawn again, tmux shows the old lines cut short.
+      await terminal.sees(new RegExp(`^─{${width}}$`, "m"), new RegExp([...reply].join("\\s*"), "u"));
     }
     terminal.resize(2, 2);
     await terminal.loses("舵");
@@ -105,6 +117,13 @@ describe.runIf(HAS_TMUX)("the screen", () => {
     expect(terminal.format("#{pane_title} #{alternate_on}")).toBe(`${title} 1`);
   });
 
+  test("a command's colours and progress bar read as plain lines", async () => {
+    const { mock, terminal } = await inChat({ config: RUNS_COMMANDS });
+    mock.script([{ call: "exec", args: { command: "printf '\\033[32mpassed\\033[0m\\n10%%\\r90%%'" } }]);
+    terminal.enter("go");
+    await terminal.sees(/│ passed\s+│ 10%\s+│ 90%/);
+  });
+
   test("the reader's place holds while a long reply streams on", async () => {
     const { mock, terminal } = await inChat();
     const hold = gate();
@@ -112,31 +131,32 @@ describe.runIf(HAS_TMUX)("the screen", () => {
     mock.script([paragraphs.slice(0, 2000).join(""), hold, paragraphs.slice(2000).join("")]);
     terminal.enter("go");
     await terminal.sees("Paragraph 1999.");
-    terminal.press("PageUp", "PageUp");
+    terminal.press("PageUp");
+    // Keys are drawn in order, so once this one shows, the scrolling has too.
+    terminal.type("reading");
     const top = (shown: string) => /Paragraph \d+/.exec(shown)?.[0];
-    await terminal.loses("Paragraph 1980.");
-    const place = top(terminal.screen());
+    const place = top(await terminal.sees("reading", "Ctrl+End"));
 
     hold.open();
-    const after = await terminal.sees("Enter starts a run");
-    expect(top(after)).toBe(place);
+    expect(top(await terminal.sees("Enter starts a run"))).toBe(place);
     terminal.press("C-End");
     await terminal.sees("Paragraph 3999.");
+    terminal.press("C-Home");
+    await terminal.sees("Coxswain", "Paragraph 0.");
   });
 
   test("paging back through a reopened session passes every message once, in order", async () => {
     const { terminal, user, launch } = await atShell({ rows: 100 });
     await user.run(["chat"], { input: numbered(150, (n) => `/queue followup note ${n}.\n`).join("") });
     await launch();
-    let shown = await terminal.sees("note 149.");
-    for (let first = 150; first > 0; ) {
-      const notes = [...shown.matchAll(/note (\d+)\./g)].map((match) => Number(match[1]));
-      expect(notes).toEqual(numbered(notes.length, (n) => notes[0] + n));
-      expect(notes.at(-1)).toBeGreaterThanOrEqual(first - 1);
-      first = notes[0];
-      if (first === 0) break;
-      terminal.press("PageUp");
-      shown = await terminal.sees(`note ${Math.max(0, first - 5)}.`);
+    const notesIn = (shown: string) => [...shown.matchAll(/note (\d+)\./g)].map((match) => Number(match[1]));
+    for (let first = 150; first > 0; terminal.press("PageUp")) {
+      const shown = await terminal.until((screen) => {
+        const notes = notesIn(screen);
+        const inOrder = notes.every((note, n) => note === notes[0] + n);
+        return inOrder && notes[0] < first && notes.at(-1) >= first - 1;
+      }, `the notes before ${first}, in order`);
+      [first] = notesIn(shown);
     }
   });
 

@@ -65,6 +65,7 @@ describe.runIf(HAS_TMUX)("steering from the terminal", () => {
     await terminal.sees("Leaving it");
     hold.open();
     await terminal.sees("Leaving it alone.", "Enter starts a run");
+    await terminal.loses("⇢ j1");
     const live = terminal.screen();
     expect(live).toMatch(
       /First I build.*⇢ exec.*detached.*↷ write a.ts +skipped.*leave a.ts alone.*Leaving it alone/s,
@@ -72,7 +73,7 @@ describe.runIf(HAS_TMUX)("steering from the terminal", () => {
 
     await quit();
     await launch();
-    expect(await terminal.sees("Leaving it alone.")).toBe(live);
+    await terminal.until((shown) => shown === live, live);
   });
 
   test("waiting inputs are edited, moved and withdrawn before they run", async () => {
@@ -153,7 +154,7 @@ describe.runIf(HAS_TMUX)("steering from the terminal", () => {
     terminal.enter("go");
     await terminal.sees("│ -old line", "│ +new line", "Checking");
     terminal.enter("/btw where are you?");
-    await terminal.sees(/btw: where are you\?\s+On a.txt./, "Replying");
+    await terminal.sees(/Checking\s+◇ btw: where are you\?\s+On a.txt./, "Replying");
   });
 
   test("a sub-agent is opened from the tree and steered", async () => {
@@ -165,9 +166,9 @@ describe.runIf(HAS_TMUX)("steering from the terminal", () => {
     terminal.enter("delegate");
     await terminal.sees("└ counter count the files");
     terminal.press("C-t");
-    await terminal.sees(/agent:main:main.*\n→? +→? *└ counter|→ └ counter/);
+    await terminal.sees("→ └ counter");
     terminal.press("Enter");
-    await terminal.sees("Counting", "a sub-agent of agent:main:main");
+    await terminal.sees("Counting", "a sub-agent of main");
 
     terminal.type("only the tests");
     terminal.press("C-s");
@@ -190,15 +191,15 @@ describe.runIf(HAS_TMUX)("steering from the terminal", () => {
   test("reopening offers the folder's last session", async () => {
     const { terminal, launch, quit } = await inChat();
     terminal.enter("/session docs");
-    await terminal.sees("agent:main:docs");
+    await terminal.sees(/^ docs · /m);
     terminal.enter("write the manual");
     await terminal.sees("answered");
     await quit();
 
     await launch();
-    await terminal.sees("The last session here was agent:main:docs");
+    await terminal.sees("The last session here was “docs”");
     terminal.press("C-t");
-    await terminal.sees("→ agent:main:docs");
+    await terminal.sees("→ docs");
     terminal.press("Enter");
     await terminal.sees("┃ write the manual");
   });

@@ -67,6 +67,14 @@ test("long code, lists and tables stream into one block each, the same as after 
   await eventually(() => page.evaluate(() => navigator.clipboard.readText())).toBe(code);
 });
 
+test("endless nesting is shown as text, and the page lives on", async () => {
+  const { mock, send, sees } = await openApp();
+  mock.script(`${">".repeat(5000)} the bottom`);
+  await send("go");
+  await sees("the bottom");
+  await sees(/^Answered$/);
+});
+
 test("a pasted image and an attached file reach the model", async () => {
   const { mock, page, composer, conversation, send } = await openApp();
   await composer.evaluate((field, png) => {

@@ -199,6 +199,8 @@ test("a side question is answered without touching the run or the history", asyn
   await sees("Working");
   await send("/btw what colour?");
   await page.getByRole("article", { name: "Side answer" }).getByText("It is blue.").waitFor();
+  expect((await rows()).slice(1)).toEqual(["Working", expect.stringContaining("It is blue.")]);
+  expect(await page.locator("[aria-live=polite]").textContent()).toContain("blue");
   await page.reload();
   await eventually(rows).toEqual([expect.stringMatching(/^begin/), "Working"]);
 });

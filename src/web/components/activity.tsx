@@ -5,12 +5,12 @@ import type { Client } from "../../client/client.ts";
 import { contextLabel, modelLabel, usageLabel } from "../../client/view.ts";
 import type { ChildStatus } from "../../protocol/status.ts";
 import { addressOf } from "../state/address.ts";
+import type { SessionProps } from "../state/open-session.ts";
 import { refreshes } from "../state/sessions.ts";
 import { Elapsed } from "./elapsed.tsx";
 import { Fold } from "./fold.tsx";
 import { Output } from "./output.tsx";
 import { Timeline } from "./timeline.tsx";
-import type { SessionProps } from "./transcript.tsx";
 
 /** What the session is doing, beside what it has said. */
 export function Activity({ session, client }: SessionProps & { client: Client }): JSX.Element {
@@ -18,13 +18,13 @@ export function Activity({ session, client }: SessionProps & { client: Client })
   return (
     <div class="activity">
       <Timeline session={session} />
-      <Jobs session={session} />
       {children.length > 0 && (
         <section class="panel" aria-label="Sub-agents">
           <h2>Sub-agents</h2>
           <Tree agents={children} client={client} />
         </section>
       )}
+      <Jobs session={session} />
       <Facts session={session} />
     </div>
   );
@@ -44,7 +44,7 @@ function Jobs({ session }: SessionProps): JSX.Element | null {
         );
         return (
           <Fold key={id} class="card" summary={summary} open>
-            <Output text={output} live />
+            <Output text={output} tail={4} />
           </Fold>
         );
       })}

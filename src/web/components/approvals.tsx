@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
+import { sessionName } from "../../client/view.ts";
 import type { Approval, ApprovalAnswer } from "../../protocol/status.ts";
 import { addressOf } from "../state/address.ts";
-import { sessionName } from "../state/sessions.ts";
-import type { SessionProps } from "./transcript.tsx";
+import type { SessionProps } from "../state/open-session.ts";
 
 /** Characters that draw nothing or reorder their neighbours, and so could disguise a command. */
 const UNSEEN = /([^\P{C}\n\t]|[\p{Zl}\p{Zp}])/u;

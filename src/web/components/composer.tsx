@@ -2,21 +2,14 @@ import { useComputed, useSignalEffect } from "@preact/signals";
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
 import type { SendOptions } from "../../client/client.ts";
-import { AFTER_RUN, commandOf, enterAction, STEER_NOW } from "../../client/view.ts";
+import { AFTER_RUN, commandOf, enterAction, placeholderOf, STEER_NOW } from "../../client/view.ts";
 import { COMMANDS } from "../../protocol/commands.ts";
 import { isTouch } from "../state/display.ts";
-import { readFile } from "../state/files.ts";
-import type { OpenSession } from "../state/open-session.ts";
+import type { SessionProps } from "../state/open-session.ts";
 import { DraftFiles } from "./attachments.tsx";
 import { CompletionList, useMenu } from "./completion.tsx";
 import { isComposing, KEY_NAMES, sendOptionsOf } from "./composer-keys.ts";
 import { Icon, IconButton } from "./icon.tsx";
-import { recallInput } from "./returned.tsx";
-import type { SessionProps } from "./transcript.tsx";
-
-export function attachFiles(session: OpenSession, files: Iterable<File>): Promise<boolean> {
-  return session.attempt(Promise.all([...files].map(readFile)).then((read) => session.draft.attach(read)));
-}
 
 export function Composer({ session }: SessionProps): JSX.Element {
   return (
@@ -32,7 +25,7 @@ function Field({ session }: SessionProps): JSX.Element {
   const { draft } = session;
   const field = useRef<HTMLTextAreaElement>(null);
   const menu = useMenu(draft);
-  const running = useComputed(() => session.status.value?.run !== undefined).value;
+  const placeholder = useComputed(() => placeholderOf(session.status.value)).value;
   useSignalEffect(() => {
     if (draft.summons.value > 0 || !isTouch.peek()) field.current?.focus();
   });
@@ -47,7 +40,7 @@ function Field({ session }: SessionProps): JSX.Element {
     } else if (event.key === "ArrowUp" && draft.text.value === "") {
       event.preventDefault();
       const cancelled = session.recallable.value.at(-1);
-      if (cancelled) void recallInput(session, cancelled);
+      if (cancelled) void session.recall(cancelled);
       else draft.restore(draft.lastSent);
     }
   };
@@ -56,7 +49,7 @@ function Field({ session }: SessionProps): JSX.Element {
     const pasted = event.clipboardData;
     if (!pasted?.files.length || (pasted.types.includes("text/html") && pasted.getData("text/plain"))) return;
     event.preventDefault();
-    void attachFiles(session, pasted.files);
+    void session.attach(pasted.files);
   };
 
   const open = menu.options.length > 0;
@@ -72,7 +65,7 @@ function Field({ session }: SessionProps): JSX.Element {
         aria-autocomplete="list"
         aria-controls={open ? "completions" : undefined}
         aria-activedescendant={open && menu.selected >= 0 ? `completion-${menu.selected}` : undefined}
-        placeholder={running ? "Type to redirect the agent…" : "Give the agent a task…"}
+        placeholder={placeholder}
         value={draft.text.value}
         onInput={({ currentTarget }) => (draft.text.value = currentTarget.value)}
         onKeyDown={onKeyDown}
@@ -104,7 +97,7 @@ function Controls({ session }: SessionProps): JSX.Element {
         multiple
         hidden
         onChange={({ currentTarget }) => {
-          void attachFiles(session, currentTarget.files ?? []);
+          void session.attach(currentTarget.files ?? []);
           currentTarget.value = "";
         }}
       />

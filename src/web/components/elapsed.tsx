@@ -1,8 +1,7 @@
 import type { JSX } from "preact";
-import { formatDuration } from "../../protocol/receipt.ts";
+import { elapsedLabel } from "../../client/view.ts";
 import { now } from "../state/display.ts";
 
 export function Elapsed({ since }: { since: number }): JSX.Element {
-  const seconds = Math.floor((now.value - since) / 1000);
-  return <span class="faint">{seconds > 0 && formatDuration(seconds * 1000)}</span>;
+  return <span class="faint elapsed">{elapsedLabel(since, now.value)}</span>;
 }

@@ -28,6 +28,8 @@ export function useFollowing(session: OpenSession): Following {
     let top = box.scrollTop;
     let firstRow: Element | null = null;
     let firstRowTop = 0;
+    const topOf = (row: Element): number =>
+      row.getBoundingClientRect().top - column.getBoundingClientRect().top;
 
     box.onscroll = () => {
       const atEnd = box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END_PX;
@@ -38,11 +40,10 @@ export function useFollowing(session: OpenSession): Following {
     const observer = new ResizeObserver(() => {
       if (following.peek()) box.scrollTop = box.scrollHeight;
       // Browsers hold the reader's place when rows arrive above it, except at the very top.
-      else if (box.scrollTop === 0 && firstRow instanceof HTMLElement)
-        box.scrollTop = firstRow.offsetTop - firstRowTop;
+      else if (box.scrollTop === 0 && firstRow?.isConnected) box.scrollTop = topOf(firstRow) - firstRowTop;
       top = box.scrollTop;
-      const first = column.querySelector<HTMLElement>(".row");
-      if (first !== firstRow) [firstRow, firstRowTop] = [first, first?.offsetTop ?? 0];
+      const first = column.querySelector(".row");
+      if (first !== firstRow) [firstRow, firstRowTop] = [first, first ? topOf(first) : 0];
     });
     observer.observe(box);
     observer.observe(column);

@@ -1,14 +1,12 @@
-import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
-import { contextLabel, modelLabel } from "../../client/view.ts";
+import { contextLabel, modelLabel, sessionName } from "../../client/view.ts";
 import { addressOf } from "../state/address.ts";
 import { fitsActivity, fitsSessions } from "../state/display.ts";
 import { activityDocked, sheet } from "../state/layout.ts";
-import { refreshes, sessionName } from "../state/sessions.ts";
+import type { SessionProps } from "../state/open-session.ts";
+import { DeleteSession } from "./delete-session.tsx";
 import { IconButton } from "./icon.tsx";
-import { Sheet } from "./sheet.tsx";
-import type { SessionProps } from "./transcript.tsx";
 
 export function Header({ session }: SessionProps): JSX.Element {
   const status = session.status.value;
@@ -46,7 +44,7 @@ export function Header({ session }: SessionProps): JSX.Element {
           )}
         </p>
       )}
-      <Delete session={session} name={name} />
+      <DeleteSession session={session} name={name} />
       <IconButton icon="help" label="Help" onClick={() => (sheet.value = "help")} />
       <IconButton
         icon="activity"
@@ -55,29 +53,5 @@ export function Header({ session }: SessionProps): JSX.Element {
         onClick={toggleActivity}
       />
     </header>
-  );
-}
-
-function Delete({ session, name }: SessionProps & { name: string }): JSX.Element | null {
-  const asking = useSignal(false);
-  if (!session.status.value?.lastSeq) return null;
-  const remove = async (): Promise<void> => {
-    asking.value = false;
-    if (await session.attempt(session.api.delete())) refreshes.value++;
-  };
-  return (
-    <>
-      <IconButton icon="trash" label="Delete session" onClick={() => (asking.value = true)} />
-      {asking.value && (
-        <Sheet title={`Delete ${name}?`} side="centre" onClose={() => (asking.value = false)}>
-          <div class="confirm">
-            <p>Its whole history goes, for everyone, and cannot be brought back.</p>
-            <button type="button" class="danger" onClick={remove}>
-              Delete
-            </button>
-          </div>
-        </Sheet>
-      )}
-    </>
   );
 }

@@ -1,51 +1,34 @@
 import type { JSX } from "preact";
+import { plainOutput, type ReadableDiff } from "../../client/view.ts";
 
-const TAIL_LINES = 12;
 const MOST_DIFF_LINES = 2000;
 
-// biome-ignore lint/suspicious/noControlCharactersInRegex: it matches a terminal's colour codes.
-const COLOUR_CODES = /\x1b\[[\d;]*m/g;
-
-/** A tool's text. While it is live, only the last lines. */
-export function Output({ text, live }: { text: string; live?: boolean }): JSX.Element | null {
-  const plain = text.replace(COLOUR_CODES, "").trimEnd();
+/** A tool's text. While it is live, only the last `tail` lines. */
+export function Output({ text, tail }: { text: string; tail?: number }): JSX.Element | null {
+  const plain = plainOutput(text);
   if (plain === "") return null;
-  if (!live) return <pre class="output">{plain}</pre>;
-  return <pre class="output output-live">{plain.split("\n").slice(-TAIL_LINES).join("\n").slice(-2000)}</pre>;
+  if (!tail) return <pre class="output">{plain}</pre>;
+  return <pre class="output output-live">{plain.split("\n").slice(-tail).join("\n").slice(-2000)}</pre>;
 }
 
-/** Without the file headers, which repeat the call's title. */
-function hunkLines(diff: string): string[] {
-  const lines = diff.trimEnd().split("\n");
-  return lines.slice(
-    Math.max(
-      0,
-      lines.findIndex((line) => line.startsWith("@@")),
-    ),
-  );
-}
-
-export function Diff({ diff }: { diff: string }): JSX.Element {
-  const lines = hunkLines(diff);
+export function Diff({ diff: { lines } }: { diff: ReadableDiff }): JSX.Element {
   const more = lines.length - MOST_DIFF_LINES;
   return (
     <pre class="output diff">
-      {lines.slice(0, MOST_DIFF_LINES).map((line) => {
-        if (line.startsWith("+")) return <ins>{`${line}\n`}</ins>;
-        if (line.startsWith("-")) return <del>{`${line}\n`}</del>;
-        return <span class={line.startsWith("@@") ? "hunk" : undefined}>{`${line}\n`}</span>;
+      {lines.slice(0, MOST_DIFF_LINES).map(({ kind, text }) => {
+        if (kind === "added") return <ins>{`${text}\n`}</ins>;
+        if (kind === "removed") return <del>{`${text}\n`}</del>;
+        return <span class={kind}>{`${text}\n`}</span>;
       })}
       {more > 0 && <span class="hunk">{more} more lines are not shown</span>}
     </pre>
   );
 }
 
-export function DiffCounts({ diff }: { diff: string }): JSX.Element {
-  const lines = hunkLines(diff);
-  const count = (sign: string): number => lines.filter((line) => line.startsWith(sign)).length;
+export function DiffCounts({ diff: { added, removed } }: { diff: ReadableDiff }): JSX.Element {
   return (
     <span class="diff-counts">
-      <span class="added">+{count("+")}</span> <span class="removed">−{count("-")}</span>
+      <span class="added">+{added}</span> <span class="removed">−{removed}</span>
     </span>
   );
 }

@@ -1,24 +1,10 @@
 /** Words that did not reach the model, kept until their writer takes them back or lets them go. */
 import type { JSX } from "preact";
-import { describeReceipt, type Receipt } from "../../protocol/receipt.ts";
+import { previewOf, receiptPreview } from "../../client/view.ts";
+import { describeReceipt } from "../../protocol/receipt.ts";
 import type { Unsent } from "../state/draft.ts";
-import { fetchFile } from "../state/files.ts";
-import type { OpenSession } from "../state/open-session.ts";
+import type { SessionProps } from "../state/open-session.ts";
 import { IconButton } from "./icon.tsx";
-import type { SessionProps } from "./transcript.tsx";
-import { previewOf } from "./waiting.tsx";
-
-export async function recallInput(
-  session: OpenSession,
-  { id, text, attachments = [] }: Receipt,
-): Promise<void> {
-  const { api, draft, view } = session;
-  view.dismiss(id);
-  draft.restore(text);
-  await session.attempt(
-    Promise.all(attachments.map((file) => fetchFile(api, file))).then((files) => draft.attach(files)),
-  );
-}
 
 export function Recallable({ session }: SessionProps): JSX.Element | null {
   const receipts = session.recallable.value;
@@ -28,16 +14,11 @@ export function Recallable({ session }: SessionProps): JSX.Element | null {
       {receipts.map((receipt) => (
         <li key={receipt.id}>
           <div class="tray-text">
-            <p class="clip">
-              {previewOf(
-                receipt.text,
-                receipt.attachments?.map(({ name }) => name),
-              )}
-            </p>
+            <p class="clip">{receiptPreview(receipt)}</p>
             <p class="receipt">{describeReceipt(receipt)}</p>
           </div>
           <div class="actions">
-            <button type="button" class="quiet" onClick={() => recallInput(session, receipt)}>
+            <button type="button" class="quiet" onClick={() => session.recall(receipt)}>
               Recall
             </button>
             <IconButton icon="close" label="Dismiss" onClick={() => session.view.dismiss(receipt.id)} />

@@ -1,17 +1,17 @@
 import type { JSX } from "preact";
 import {
-  type AsideRow,
-  CALL_LABELS,
   type CallRow,
-  type CommandRow,
+  callLabel,
   type InputRow,
+  type LocalRow,
   type ReplyRow,
   type Row,
   type RunEndRow,
+  readDiff,
+  receiptLabel,
   runEndLabel,
   senderLabel,
 } from "../../client/view.ts";
-import { describeReceipt } from "../../protocol/receipt.ts";
 import type { OpenSession } from "../state/open-session.ts";
 import { StoredFile } from "./attachments.tsx";
 import { Fold } from "./fold.tsx";
@@ -70,7 +70,7 @@ function Message({ row, session }: RowProps<InputRow>): JSX.Element {
             <Icon name="steer" /> Steer{" "}
           </b>
         )}
-        {receipt && describeReceipt(receipt)}
+        {receiptLabel(row)}
       </p>
       {row.dropped && (
         <Fold summary="Earlier messages were dropped from a full queue">
@@ -114,21 +114,20 @@ function Reply({ row: { text, reasoning, cut, streaming } }: { row: ReplyRow }):
   );
 }
 
-function Call({ row: { name, title, state, output, diff, jobId } }: { row: CallRow }): JSX.Element {
+function Call({ row }: { row: CallRow }): JSX.Element {
+  const { name, title, state, output } = row;
+  const diff = row.diff ? readDiff(row.diff) : undefined;
   const summary = (
     <>
       <b>{name}</b> <code class="clip">{title.slice(0, 300)}</code> {diff && <DiffCounts diff={diff} />}{" "}
-      <span class={`mark mark-${state}`}>
-        {CALL_LABELS[state]}
-        {state === "running" && jobId && ` as ${jobId}`}
-      </span>
+      <span class={`mark mark-${state}`}>{callLabel(row)}</span>
     </>
   );
   const open = diff !== undefined || state === "failed" || (state === "active" && output !== "");
   return (
     <Fold class={`card call call-${state}`} summary={summary} open={open}>
       {(title.length > 40 || title.includes("\n")) && !diff && <pre class="output">{title}</pre>}
-      {diff ? <Diff diff={diff} /> : <Output text={output} live={state === "active"} />}
+      {diff ? <Diff diff={diff} /> : <Output text={output} tail={state === "active" ? 12 : undefined} />}
     </Fold>
   );
 }
@@ -144,7 +143,7 @@ function RunEnd({ row, session }: RowProps<RunEndRow>): JSX.Element {
   );
 }
 
-function Local({ row }: { row: CommandRow | AsideRow }): JSX.Element {
+function Local({ row }: { row: LocalRow }): JSX.Element {
   return (
     <article class="local" aria-label={row.type === "aside" ? "Side answer" : "Command"}>
       <header>

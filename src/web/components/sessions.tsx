@@ -2,50 +2,14 @@ import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import type { Client } from "../../client/client.ts";
-import { activityLabel } from "../../client/view.ts";
-import type { Results, SessionSummary } from "../../protocol/api.ts";
-import { messageOf } from "../../protocol/refusal.ts";
-import { addressOf, signOut } from "../state/address.ts";
-import { THEMES, theme } from "../state/display.ts";
-import { freshName, keyOfName, refreshes, sessionName } from "../state/sessions.ts";
+import { activityLabel, keyOfName, sessionName } from "../../client/view.ts";
+import type { SessionSummary } from "../../protocol/api.ts";
+import { addressOf } from "../state/address.ts";
+import type { SessionProps } from "../state/open-session.ts";
+import { useSessionList } from "../state/session-list.ts";
+import { freshName } from "../state/sessions.ts";
 import { Icon, IconButton } from "./icon.tsx";
-import type { SessionProps } from "./transcript.tsx";
-
-const PAGE_SESSIONS = 100;
-
-interface SessionList {
-  sessions: SessionSummary[];
-  error?: string;
-  more?: () => void;
-}
-
-/** Only the first page is refreshed: a session that changes moves into it. */
-function useSessionList(client: Client, revision: unknown): SessionList {
-  const latest = useSignal<Results["sessions.list"]>({ sessions: [] });
-  const older = useSignal<Results["sessions.list"] | undefined>(undefined);
-  const error = useSignal<string | undefined>(undefined);
-  const load = async (after?: string): Promise<void> => {
-    try {
-      const page = await client.sessions({ after, limit: PAGE_SESSIONS });
-      const held = (older.value ?? latest.value).sessions;
-      if (after) older.value = { ...page, sessions: [...held, ...page.sessions] };
-      else latest.value = page;
-      error.value = undefined;
-    } catch (cause) {
-      error.value = messageOf(cause);
-    }
-  };
-  useEffect(() => void load(), [refreshes.value, revision]);
-
-  const fresh = new Set(latest.value.sessions.map(({ sessionKey }) => sessionKey));
-  const rest = older.value?.sessions.filter(({ sessionKey }) => !fresh.has(sessionKey)) ?? [];
-  const { next } = older.value ?? latest.value;
-  return {
-    sessions: [...latest.value.sessions, ...rest],
-    error: error.value,
-    more: next ? () => load(next) : undefined,
-  };
-}
+import { Settings } from "./settings.tsx";
 
 export function Sessions({ session, client }: SessionProps & { client: Client }): JSX.Element {
   const filter = useSignal("");
@@ -149,24 +113,4 @@ function lastUsed({ lastSeq, updatedAt }: SessionSummary["status"]): string {
   const date = new Date(updatedAt);
   const today = date.toDateString() === new Date().toDateString();
   return date.toLocaleString([], today ? { timeStyle: "short" } : { dateStyle: "medium" });
-}
-
-function Settings(): JSX.Element {
-  return (
-    <footer>
-      <fieldset class="themes" aria-label="Theme">
-        {THEMES.map((name) => (
-          <button
-            key={name}
-            type="button"
-            aria-pressed={theme.value === name}
-            onClick={() => (theme.value = name)}
-          >
-            {name}
-          </button>
-        ))}
-      </fieldset>
-      <IconButton icon="out" label="Sign out" onClick={signOut} />
-    </footer>
-  );
 }

@@ -2,9 +2,9 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { formatDuration } from "../../protocol/receipt.ts";
 import { now } from "../state/display.ts";
+import type { SessionProps } from "../state/open-session.ts";
 import { rowsOfRun, type Span, spansOf } from "../state/timeline.ts";
 import { Icon } from "./icon.tsx";
-import type { SessionProps } from "./transcript.tsx";
 
 /** A run of hundreds of steps shows its latest. */
 const MOST_SPANS = 300;
@@ -18,7 +18,11 @@ export function Timeline({ session }: SessionProps): JSX.Element {
   const spans = all.slice(-MOST_SPANS);
 
   const start = spans[0]?.from ?? 0;
-  const end = Math.max(start + 1, run ? now.value : 0, ...spans.map(({ from, to }) => to ?? from));
+  const end = Math.max(
+    start + 1,
+    run ? Math.max(now.value, Date.now()) : 0,
+    ...spans.map(({ from, to }) => to ?? from),
+  );
   return (
     <section class="panel" aria-label="Run timeline">
       <h2>

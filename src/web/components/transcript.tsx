@@ -2,15 +2,11 @@ import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Row } from "../../client/view.ts";
-import type { OpenSession } from "../state/open-session.ts";
+import type { SessionProps } from "../state/open-session.ts";
 import type { RowPage } from "../state/row-pages.ts";
 import { useFollowing } from "./following.ts";
 import { Icon } from "./icon.tsx";
 import { RowBody } from "./rows.tsx";
-
-export interface SessionProps {
-  session: OpenSession;
-}
 
 export function Transcript({ session }: SessionProps): JSX.Element {
   const { scroller, content, following, follow } = useFollowing(session);

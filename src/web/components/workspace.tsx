@@ -6,16 +6,15 @@ import { sessionKey } from "../state/address.ts";
 import { fitsActivity, fitsSessions } from "../state/display.ts";
 import { link } from "../state/gateway.ts";
 import { activityDocked, sheet } from "../state/layout.ts";
-import { OpenSession } from "../state/open-session.ts";
+import { OpenSession, type SessionProps } from "../state/open-session.ts";
 import { Activity } from "./activity.tsx";
-import { attachFiles } from "./composer.tsx";
 import { Dock } from "./dock.tsx";
 import { Header } from "./header.tsx";
 import { Help } from "./help.tsx";
 import { Icon } from "./icon.tsx";
 import { Sessions } from "./sessions.tsx";
 import { Sheet } from "./sheet.tsx";
-import { type SessionProps, Transcript } from "./transcript.tsx";
+import { Transcript } from "./transcript.tsx";
 
 export function Workspace({ connection }: { connection: Connection }): JSX.Element {
   const key = sessionKey.value;
@@ -39,12 +38,12 @@ export function Workspace({ connection }: { connection: Connection }): JSX.Eleme
       </button>
       {fitsSessions.value && (
         <div class="sidebar">
-          <p class="brand">
+          <header class="brand">
             <span class="logo">
               <Icon name="steer" />
             </span>
             Coxswain
-          </p>
+          </header>
           {sessions}
         </div>
       )}
@@ -74,7 +73,7 @@ function Conversation({ session }: SessionProps): JSX.Element {
   const onDrag = (event: DragEvent): void => {
     if (!event.dataTransfer?.types.includes("Files")) return;
     event.preventDefault();
-    if (event.type === "drop") void attachFiles(session, event.dataTransfer.files);
+    if (event.type === "drop") void session.attach(event.dataTransfer.files);
   };
   return (
     <main onDragOver={onDrag} onDrop={onDrag}>

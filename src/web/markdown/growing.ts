@@ -1,5 +1,5 @@
+import { type Cursor, nextCursor, SEGMENT_LENGTH, sourceOf } from "../../client/view/segments.ts";
 import { renderMarkdown } from "./render.ts";
-import { type Cursor, nextCursor, SEGMENT_LENGTH, sourceOf } from "./segments.ts";
 
 /** A long reply that arrives at once is drawn over several frames, this much in each. */
 const FRAME_BUDGET_MS = 6;

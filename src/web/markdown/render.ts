@@ -1,7 +1,8 @@
 /** The only place where text becomes markup. HTML in the text stays text, and the result is sanitised. */
 import DOMPurify from "dompurify";
 import { Marked } from "marked";
-import { highlight } from "../../client/highlight.ts";
+import { highlight } from "../../client/view/highlight.ts";
+import { isNestedTooDeep } from "../../client/view/segments.ts";
 
 function escaped(text: string): string {
   return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
@@ -17,7 +18,7 @@ const markdown = new Marked({
     image: ({ href, text }) => `<a href="${escaped(href)}">Image: ${escaped(text || href)}</a>`,
     // A definition can be in another segment than its links, so it is always shown.
     def: ({ tag, href }) => `<p>[${escaped(tag)}]: <a href="${escaped(href)}">${escaped(href)}</a></p>`,
-    checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
+    checkbox: ({ checked }) => `<span class="task">${checked ? "☑" : "☐"}</span> `,
     code({ text, lang }) {
       const language = /^\S*/.exec(lang ?? "")?.[0] ?? "";
       const code = highlight(text, language) ?? escaped(text);
@@ -37,7 +38,9 @@ const ALLOWED = {
 };
 
 export function renderMarkdown(source: string): DocumentFragment {
-  const html = markdown.parse(source, { async: false });
+  const html = isNestedTooDeep(source)
+    ? `<p class="plain">${escaped(source)}</p>`
+    : markdown.parse(source, { async: false });
   const fragment =
     DOMPurify.sanitize(html, { ...ALLOWED, RETURN_DOM_FRAGMENT: true }) ?? new DocumentFragment();
   for (const link of fragment.querySelectorAll("a")) {

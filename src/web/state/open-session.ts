@@ -13,8 +13,13 @@ import { messageOf } from "../../protocol/refusal.ts";
 import type { SessionStatus } from "../../protocol/status.ts";
 import { announcementOf } from "./announcements.ts";
 import { type Draft, draftOf } from "./draft.ts";
+import { fetchFile, readFile } from "./files.ts";
 import { revealActivity } from "./layout.ts";
 import { RowPages } from "./row-pages.ts";
+
+export interface SessionProps {
+  session: OpenSession;
+}
 
 /** The session on the screen: its view as signals, and what can be done to it. */
 export class OpenSession {
@@ -72,6 +77,18 @@ export class OpenSession {
     return this.attempt(this.api.send(text).then(({ receipt }) => this.view.acknowledge(receipt)));
   }
 
+  attach(files: Iterable<File>): Promise<boolean> {
+    return this.attempt(Promise.all([...files].map(readFile)).then((read) => this.draft.attach(read)));
+  }
+
+  /** Puts a cancelled message back in the composer, with its files. */
+  recall({ id, text, attachments = [] }: Receipt): Promise<boolean> {
+    this.view.dismiss(id);
+    this.draft.restore(text);
+    const fetched = Promise.all(attachments.map((file) => fetchFile(this.api, file)));
+    return this.attempt(fetched.then((files) => this.draft.attach(files)));
+  }
+
   /** Shows a run's timeline, or else the latest's. */
   showRun(runId: string | undefined): void {
     this.shownRun.value = runId;
@@ -86,7 +103,8 @@ export class OpenSession {
       this.status.value = view.status;
       this.waiting.value = view.waiting;
       this.recallable.value = view.recallable;
-      this.#announce(change.rows.flatMap((position) => view.rows[position] ?? []));
+      const remarks = view.live.filter(({ type }) => type === "command" || type === "aside");
+      this.#announce([...change.rows.flatMap((position) => view.rows[position] ?? []), ...remarks]);
     });
     this.#frame ??= requestAnimationFrame(() => this.#draw());
   }
@@ -102,8 +120,9 @@ export class OpenSession {
   }
 
   #announce(changed: readonly Row[]): void {
-    const fresh = changed.filter(({ key }) => !this.#announced.has(key));
-    for (const { key } of fresh) this.#announced.add(key);
+    // An aside takes over its question's key.
+    const fresh = changed.filter(({ type, key }) => !this.#announced.has(type + key));
+    for (const { type, key } of fresh) this.#announced.add(type + key);
     const text = fresh.flatMap((row) => announcementOf(row) ?? []).join(" ");
     if (text) this.announcement.value = text;
   }

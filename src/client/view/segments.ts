@@ -6,6 +6,13 @@ import { Lexer, type Token } from "marked";
 
 export const SEGMENT_LENGTH = 3000;
 
+/** The parser and the layout both recurse, and a model can repeat one mark without end. */
+export function isNestedTooDeep(source: string, levels = 100): boolean {
+  return new RegExp(String.raw`^(?:[ \t]*(?:>|[-+*][ \t]|\d+[.)][ \t])){${levels}}|[*_~]{200}`, "m").test(
+    source,
+  );
+}
+
 export interface Cursor {
   offset: number;
   /** Set inside a block that is longer than a segment: the Markdown that opens such a block again. */
@@ -24,6 +31,7 @@ export function nextCursor(text: string, cursor: Cursor): Cursor | undefined {
     reopen,
   });
 
+  if (isNestedTooDeep(source)) return cutAt(source.length, cursor.reopen);
   const block = new Lexer().blockTokens(source, []).findLast(({ type }) => type !== "space");
   const start = block ? source.lastIndexOf(block.raw.trimEnd()) : -1;
   if (start > opening.length) return cutAt(start);

@@ -10,8 +10,8 @@ import {
   type RunEndEntry,
   type SummaryEntry,
   textOf,
-} from "../protocol/entry.ts";
-import type { Receipt } from "../protocol/receipt.ts";
+} from "../../protocol/entry.ts";
+import type { Receipt } from "../../protocol/receipt.ts";
 
 export type Stored<Body> = Body & Pick<Entry, "seq" | "at" | "runId" | "route">;
 
@@ -75,11 +75,9 @@ export interface AsideRow extends Keyed {
   isError: boolean;
 }
 
-export type Row = InputRow | ReplyRow | CallRow | SummaryRow | NoticeRow | RunEndRow | CommandRow | AsideRow;
+export type LocalRow = CommandRow | AsideRow;
 
-export function isLocal(row: Row): row is CommandRow | AsideRow {
-  return row.type === "command" || row.type === "aside";
-}
+export type Row = InputRow | ReplyRow | CallRow | SummaryRow | NoticeRow | RunEndRow | LocalRow;
 
 export function inputKey(inputId: string): string {
   return `input:${inputId}`;
@@ -119,7 +117,7 @@ export function callRows({ seq, at, runId, step, parts }: Stored<ReplyEntry>): C
       step,
       callId: id,
       name,
-      title: previewOf(args),
+      title: titleOf(args),
       state: "pending",
       output: "",
     }));
@@ -145,7 +143,7 @@ export function withResult(call: CallRow | undefined, result: Stored<ResultEntry
 const PREVIEW_LENGTH = 200;
 
 /** Stands in for a call's title until it starts: its first text argument, such as the command or the path. */
-function previewOf(args: Json): string {
+function titleOf(args: Json): string {
   const values = args !== null && typeof args === "object" ? Object.values(args) : [args];
   return values.find((value) => typeof value === "string")?.slice(0, PREVIEW_LENGTH) ?? "";
 }

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { completions, enterAction } from "./view-composer.ts";
+import { completions, enterAction } from "./composer.ts";
 
 const status = (mode, more = {}) => ({ queue: { mode, urgency: "next" }, run: { id: "r" }, ...more });
 
@@ -12,6 +12,9 @@ describe("what Enter will do", () => {
     [status("followup"), "hello", "runs after this run"],
     [status("followup"), "/Steer: hello", "steers now"],
     [status("interrupt"), "/status", "runs /status"],
+    [status("steer"), "/queue followup the docs", "runs after this run"],
+    [status("steer", { harness: { steerable: false } }), "/steer hello", "runs after this run"],
+    [status("steer", { run: { activity: "approval" } }), "hello", "skips the call, and steers"],
     [status("steer"), "Stop!", "stops the run"],
     [status("steer"), "stop using tabs", "steers at the next step"],
     [status("steer", { pause: "by-request" }), "hello", "waits for /resume"],

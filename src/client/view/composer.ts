@@ -1,7 +1,8 @@
 /** What a composer tells the person as they type. The engine alone decides what the text does. */
-import { COMMANDS, type CommandName } from "../protocol/commands.ts";
-import { QUEUE_MODES, type QueueMode, type Urgency } from "../protocol/queue.ts";
-import type { SessionStatus } from "../protocol/status.ts";
+import { COMMANDS, type CommandName } from "../../protocol/commands.ts";
+import { parseInput } from "../../protocol/parse-command.ts";
+import { QUEUE_MODES, type QueueMode, type Urgency } from "../../protocol/queue.ts";
+import type { SessionStatus } from "../../protocol/status.ts";
 
 export interface EnterAction {
   /** Fits a button. */
@@ -17,9 +18,10 @@ const SEND: EnterAction = { label: "Send", hint: "starts a run" };
 const HOLD: EnterAction = { label: "Send", hint: "waits for /resume" };
 const LIFT: EnterAction = { label: "Send", hint: "resumes with this message" };
 const STOP: EnterAction = { label: "Stop", hint: "stops the run" };
+const REVOKE: EnterAction = { label: "Steer", hint: "skips the call, and steers" };
 
 const STEERS: Record<Urgency, EnterAction> = {
-  next: { label: "Steer", hint: "steers at the next step" },
+  next: { label: "Steer next", hint: "steers at the next step" },
   now: { label: "Steer", hint: "steers now" },
 };
 
@@ -32,22 +34,28 @@ const DURING_RUN: Record<QueueMode, (urgency: Urgency) => EnterAction> = {
 
 /** What Enter will do with `text`. The hint reads on from the word "Enter". */
 export function enterAction(status: SessionStatus | undefined, text = ""): EnterAction {
-  const command = commandOf(text);
-  if (command === "steer" || command === "tell") return status?.run ? STEERS.now : SEND;
-  if (command) return { label: "Run", hint: `runs /${command}` };
-  if (status?.run && /^\s*(stop|abort)[.!]*\s*$/i.test(text)) return STOP;
+  const parsed = parseInput(text);
+  if (parsed.type !== "message") return { label: "Run", hint: `runs /${commandOf(text)}` };
+  if (status?.run && parsed.stops) return STOP;
   if (status?.pause) return status.pause === "by-request" ? HOLD : LIFT;
-  return status?.run ? DURING_RUN[status.queue.mode](status.queue.urgency) : SEND;
+  if (!status?.run) return SEND;
+
+  const { mode = status.queue.mode, urgency = status.queue.urgency } = parsed;
+  if (mode === "steer" && status.harness?.steerable === false) return DURING_RUN.followup(urgency);
+  if (mode === "steer" && status.run.activity === "approval" && !status.harness) return REVOKE;
+  return DURING_RUN[mode](urgency);
 }
 
 /** The command that `text` starts with, for showing its usage. */
 export function commandOf(text: string): CommandName | undefined {
-  const name = /^\s*\/([a-z]+)(?=[\s:]|$)/i.exec(text)?.[1]?.toLowerCase();
-  return name !== undefined && isCommandName(name) ? name : undefined;
+  const parsed = parseInput(text);
+  if (parsed.type === "command") return parsed.command.name;
+  if (parsed.type === "mistake") return parsed.name;
+  return parsed.mode && (parsed.urgency ? "steer" : "queue");
 }
 
-function isCommandName(name: string): name is CommandName {
-  return Object.hasOwn(COMMANDS, name);
+export function placeholderOf(status: SessionStatus | undefined): string {
+  return status?.run ? "Type to redirect the agent…" : "Give the agent a task…";
 }
 
 export interface Completion {
@@ -72,7 +80,7 @@ export function completions(text: string): Completion[] {
       .filter(([candidate]) => candidate.startsWith(name))
       .map(([candidate, { does }]) => ({ text: `/${candidate} `, label: `/${candidate}`, does }));
   }
-  const words = isCommandName(name) ? (SUBCOMMANDS[name] ?? []) : [];
+  const words = Object.entries(SUBCOMMANDS).find(([command]) => command === name)?.[1] ?? [];
   return words
     .filter((candidate) => candidate.startsWith(word))
     .map((candidate) => ({ text: `/${name} ${candidate} `, label: `/${name} ${candidate}`, does: "" }));

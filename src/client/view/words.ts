@@ -1,11 +1,11 @@
 /** The wording that both interfaces share. These tables describe what the engine does, and decide nothing. */
-import type { RunOutcome } from "../protocol/entry.ts";
-import type { QueueMode } from "../protocol/queue.ts";
-import { REASONS, type Receipt } from "../protocol/receipt.ts";
-import type { Activity, PauseCause, SessionStatus, UsageTotals } from "../protocol/status.ts";
-import type { CallState, InputRow, RunEndRow } from "./view-rows.ts";
+import type { RunOutcome } from "../../protocol/entry.ts";
+import type { QueueMode } from "../../protocol/queue.ts";
+import { describeReceipt, formatDuration, REASONS, type Receipt } from "../../protocol/receipt.ts";
+import type { Activity, ChildStatus, PauseCause, SessionStatus, UsageTotals } from "../../protocol/status.ts";
+import type { CallRow, CallState, InputRow, RunEndRow } from "./rows.ts";
 
-export const ACTIVITY_LABELS: Record<Activity, string> = {
+const ACTIVITY_LABELS: Record<Activity, string> = {
   replying: "Replying",
   command: "Running a command",
   tool: "Using a tool",
@@ -18,8 +18,7 @@ export const ACTIVITY_LABELS: Record<Activity, string> = {
   paused: "Paused",
 };
 
-/** Each reads well before "/resume continues". */
-export const PAUSE_LABELS: Record<PauseCause, string> = {
+const PAUSE_LABELS: Record<PauseCause, string> = {
   "by-request": "Paused",
   failures: "Paused after two failed runs",
   steps: "Paused at the step limit",
@@ -72,7 +71,7 @@ const WAITS: Record<QueueMode, (activity: Activity) => string> = {
 
 /** Such as `waiting for the tool to finish`, and why if that is not what was asked for. */
 export function waitingLabel(receipt: Receipt, { run, pause }: SessionStatus): string {
-  if (receipt.state === "offered") return "offered to the harness";
+  if (receipt.state === "offered" || (receipt.kind !== "message" && !pause)) return describeReceipt(receipt);
   const passedOver = receipt.reason === "not-steerable" || receipt.reason === "declined";
   const next = run
     ? WAITS[passedOver ? "followup" : receipt.handling.mode](run.activity)
@@ -81,10 +80,48 @@ export function waitingLabel(receipt: Receipt, { run, pause }: SessionStatus): s
   return `waiting for ${pause ? "/resume" : next}${why}`;
 }
 
+/** A prompt that did not wait has only its state to tell. The run's last row gives any error. */
+export function receiptLabel({ receipt, midRun }: InputRow): string {
+  if (!receipt) return "";
+  const { state, reason, acceptedAt, deliveredAt = acceptedAt } = receipt;
+  const isPlain = !midRun && !reason && deliveredAt - acceptedAt < 1000;
+  return isPlain ? state : describeReceipt({ ...receipt, detail: undefined });
+}
+
+/** A waiting or cancelled input in a line. */
+export function previewOf(text: string, fileNames: readonly string[] = []): string {
+  return [text.slice(0, 500), ...fileNames.map((name) => `[${name}]`)].join(" ").trim();
+}
+
+export function receiptPreview(receipt: Receipt): string {
+  const from = receipt.kind === "message" && !receipt.sender.name ? "" : `${senderLabel(receipt)}: `;
+  return (
+    from +
+    previewOf(
+      receipt.text,
+      receipt.attachments?.map(({ name }) => name),
+    )
+  );
+}
+
+export function callLabel({ state, jobId }: Pick<CallRow, "state" | "jobId">): string {
+  return CALL_LABELS[state] + (state === "running" && jobId ? ` as job ${jobId}` : "");
+}
+
+/** A pause that has taken hold, and is not still waiting for a boundary. */
+export function isPaused({ run, pause }: SessionStatus): boolean {
+  return pause !== undefined && (!run || run.activity === "paused");
+}
+
+export function runningChildren({ children }: SessionStatus): ChildStatus[] {
+  return children.filter(({ state }) => state === "running");
+}
+
 /** Such as `Replying · step 3`, `Paused at the step limit` or `Idle`. */
-export function activityLabel({ run, pause }: SessionStatus): string {
-  if (pause && (!run || run.activity === "paused")) return PAUSE_LABELS[pause];
-  if (!run) return "Idle";
+export function activityLabel(status: SessionStatus): string {
+  const { run, pause, jobs } = status;
+  if (pause && isPaused(status)) return PAUSE_LABELS[pause];
+  if (!run) return jobs.length + runningChildren(status).length > 0 ? "Working in the background" : "Idle";
   return `${ACTIVITY_LABELS[run.activity]} · step ${run.step}${pause ? " · pausing" : ""}`;
 }
 
@@ -113,11 +150,21 @@ export function contextLabel({ context: { tokens, window } }: SessionStatus): st
 /** Such as `12k in (9k cached) · 800 out · 2 cuts`. */
 export function usageLabel({ input, output, cacheRead, cuts }: UsageTotals): string {
   const cached = cacheRead > 0 ? ` (${formatCount(cacheRead)} cached)` : "";
-  const cut = cuts > 0 ? ` · ${cuts} ${cuts === 1 ? "cut" : "cuts"}` : "";
+  const cut = cuts > 0 ? ` · ${counted(cuts, "cut")}` : "";
   return `${formatCount(input)} in${cached} · ${formatCount(output)} out${cut}`;
 }
 
-export function formatCount(count: number): string {
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** In whole seconds, for a figure that ticks. */
+export function elapsedLabel(since: number, now: number): string {
+  const seconds = Math.floor((now - since) / 1000);
+  return seconds < 1 ? "0 s" : formatDuration(seconds * 1000);
+}
+
+function formatCount(count: number): string {
   if (count < 1000) return String(count);
   if (count < 999_950) return `${Number((count / 1000).toFixed(1))}k`;
   return `${Number((count / 1_000_000).toFixed(1))}M`;

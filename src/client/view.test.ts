@@ -1,9 +1,10 @@
-/** Orders of events that a real engine produces only in a race. `view.test.ts` has the ordinary ones. */
+/** Orders of events that a real engine produces only in a race. The interfaces' tests have the ordinary ones. */
 import { describe, expect, it } from "vitest";
 import { SessionView } from "./view.ts";
 
 const running = (run = {}) => ({
   jobs: [],
+  children: [],
   run: { id: "r", step: 1, activity: "replying", calls: [], ...run },
 });
 const reply = (seq, attempt, ...parts) => ({
@@ -71,6 +72,39 @@ describe("the draft", () => {
     delta(1, 0, "one ");
     delta(1, 0, "one two");
     expect(draft()).toEqual(["one two"]);
+  });
+});
+
+describe("a command's reply", () => {
+  const command = (name, reply) => ({ id: name, kind: "command", command: name, text: `/${name}`, reply });
+  const texts = (view) => [...view.rows, ...view.live].map((row) => row.text);
+
+  it("stays below a reply that streams on, and keeps that place", () => {
+    const { view, update, delta } = watched();
+    delta(1, 0, "one");
+    update({ receipts: [command("status", "fine")] });
+    delta(1, 3, " two");
+    expect(texts(view)).toEqual(["one two", "fine"]);
+    update({ entries: [reply(1, 1, { type: "text", text: "one two" }), input(2)] });
+    view.acknowledge(command("status", "fine"));
+    expect(texts(view)).toEqual(["one two", "fine", "left"]);
+  });
+
+  it("to /btw appears at the end, however much was said since the question", () => {
+    const { view, update } = watched();
+    update({ receipts: [command("btw")] });
+    update({ entries: [reply(1, 1, { type: "text", text: "meanwhile" })] });
+    view.apply({ type: "aside", id: "btw", text: "because" });
+    expect(texts(view)).toEqual(["meanwhile", "because"]);
+    expect(view.live).toEqual([]);
+  });
+
+  it("to an approval is shown only to whoever typed it", () => {
+    const { view, update } = watched();
+    update({ receipts: [command("approve", "Approved")] });
+    expect(texts(view)).toEqual([]);
+    view.acknowledge(command("approve", "Approved"));
+    expect(texts(view)).toEqual(["Approved"]);
   });
 });
 

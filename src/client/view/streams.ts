@@ -1,7 +1,7 @@
-import type { Entry } from "../protocol/entry.ts";
-import type { Delta } from "../protocol/events.ts";
-import type { SessionStatus } from "../protocol/status.ts";
-import type { ReplyRow } from "./view-rows.ts";
+import type { Entry } from "../../protocol/entry.ts";
+import type { Delta } from "../../protocol/events.ts";
+import type { SessionStatus } from "../../protocol/status.ts";
+import type { ReplyRow } from "./rows.ts";
 
 /** How much of a tool's live output is kept. The result has the rest. */
 const OUTPUT_TAIL_LENGTH = 16_000;

@@ -1,14 +1,6 @@
-import type { Entry, ReplyEntry, ResultEntry } from "../protocol/entry.ts";
-import type { Receipt } from "../protocol/receipt.ts";
-import {
-  type CallRow,
-  callRows,
-  inputKey,
-  type Row,
-  replyRow,
-  type Stored,
-  withResult,
-} from "./view-rows.ts";
+import type { Entry, ReplyEntry, ResultEntry } from "../../protocol/entry.ts";
+import type { Receipt } from "../../protocol/receipt.ts";
+import { type CallRow, callRows, inputKey, type Row, replyRow, type Stored, withResult } from "./rows.ts";
 
 /** Folds entries into rows. Adding an entry or changing a row takes the same time at any length. */
 export class Transcript {

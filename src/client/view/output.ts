@@ -1,0 +1,36 @@
+/** A tool's output and its diff, made fit to read. */
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: it matches a terminal's colour and line codes.
+const STYLE_CODES = /\x1b\[[\d;]*[mGK]/g;
+
+/** Drops colours, and gives each state of a progress bar a line. None of the words are hidden. */
+export function plainOutput(text: string): string {
+  return text
+    .replace(STYLE_CODES, "")
+    .replace(/\n?\r+\n?/g, "\n")
+    .trimEnd();
+}
+
+export interface DiffLine {
+  kind: "added" | "removed" | "hunk" | "same";
+  text: string;
+}
+
+export interface ReadableDiff {
+  lines: DiffLine[];
+  added: number;
+  removed: number;
+}
+
+const KINDS: Record<string, DiffLine["kind"]> = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk" };
+
+/** Without the first file's headers, which repeat the call's title. */
+export function readDiff(diff: string): ReadableDiff {
+  const lines = diff
+    .slice(Math.max(0, diff.search(/^@@/m)))
+    .trimEnd()
+    .split(/\r?\n/)
+    .map((text) => ({ kind: KINDS[text.charAt(0)] ?? "same", text }));
+  const count = (wanted: DiffLine["kind"]): number => lines.filter(({ kind }) => kind === wanted).length;
+  return { lines, added: count("added"), removed: count("removed") };
+}

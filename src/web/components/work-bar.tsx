@@ -1,0 +1,40 @@
+import type { JSX } from "preact";
+import { activityLabel, counted, runningChildren } from "../../client/view.ts";
+import type { SessionProps } from "../state/open-session.ts";
+import { Elapsed } from "./elapsed.tsx";
+import { Icon, IconButton } from "./icon.tsx";
+
+/** What the session is doing, and the buttons that hold or end it. */
+export function WorkBar({ session }: SessionProps): JSX.Element | null {
+  const status = session.status.value;
+  if (!status) return null;
+  const { run, pause, jobs } = status;
+  const background = Object.entries({ job: jobs.length, "sub-agent": runningChildren(status).length })
+    .filter(([, count]) => count > 0)
+    .map(([noun, count]) => counted(count, noun));
+  if (!run && !pause && background.length === 0) return null;
+
+  return (
+    <section class="work" aria-label="Work in progress">
+      <span class={pause || run?.activity === "approval" ? "dot dot-held" : "dot dot-running"} />
+      <p class="clip">
+        {activityLabel(status)}
+        {run && !pause && <Elapsed since={run.startedAt} />}
+      </p>
+      {background.length > 0 && (
+        <button type="button" class="quiet" onClick={() => session.showRun(undefined)}>
+          <Icon name="activity" /> <span class="wide-only">{background.join(", ")}</span>
+        </button>
+      )}
+      {pause && (
+        <button type="button" class="primary" onClick={() => session.command("/resume")}>
+          Resume
+        </button>
+      )}
+      {run && !pause && <IconButton icon="pause" label="Pause" onClick={() => session.command("/pause")} />}
+      <button type="button" class="quiet" onClick={() => session.attempt(session.api.stop())}>
+        <Icon name="stop" /> Stop
+      </button>
+    </section>
+  );
+}
