@@ -75,7 +75,7 @@ describe.skipIf(lacksPostgres("the tests of three nodes under faults"))(
     });
 
     it.for(["fast", "immediate"] as const)(
-      "refuse input while the database is down after a %s stop, and then go on",
+      "refuse input while the database is down (%s shutdown), and then go on",
       async (mode) => {
         const { nodes, load, isResumed } = await start();
         await postgres.stop(mode);

@@ -1,12 +1,19 @@
 import type { Store } from "../../engine/ports/store.ts";
-import type { Entry } from "../../protocol/entry.ts";
+
 import type { Post } from "../../protocol/post.ts";
 import type { Receipt } from "../../protocol/receipt.ts";
 import { listedOf, parseBody, toName, unfinishedOf } from "../rows.ts";
 import { Batcher } from "./batcher.ts";
 import { commitAll, type EncodedCommit, encodeCommit } from "./commit.ts";
 import { Database } from "./database.ts";
-import { changesOf, loadAll, type ReceiptsWanted, receiptsOfAll } from "./reads.ts";
+import {
+  changesOf,
+  type EntriesWanted,
+  entriesOfAll,
+  loadAll,
+  type ReceiptsWanted,
+  receiptsOfAll,
+} from "./reads.ts";
 import { migrate } from "./schema.ts";
 
 export interface PostgresStore extends Store {
@@ -40,6 +47,7 @@ export async function openPostgresStore(url: string): Promise<PostgresStore> {
   const database = new Database(url);
   const loads = new Batcher({ run: (keys: string[]) => loadAll(database, keys) });
   const lookUps = new Batcher({ run: (wanted: ReceiptsWanted[]) => receiptsOfAll(database, wanted) });
+  const ranges = new Batcher({ run: (wanted: EntriesWanted[]) => entriesOfAll(database, wanted) });
   const commits = new Batcher({
     run: (batch: EncodedCommit[]) => commitAll(database, batch),
     keyOf: ({ key }) => key,
@@ -51,31 +59,25 @@ export async function openPostgresStore(url: string): Promise<PostgresStore> {
     load: (key) => loads.add(key),
     commit: async (commit) => commits.add(encodeCommit(commit)),
     receipts: async (key, ids) => (ids.length === 0 ? [] : lookUps.add({ key, ids })),
+    entries: (key, from, to) => ranges.add({ key, from, to }),
     changes: (key, since) => changesOf(database, key, since),
     ...withinSession(database),
     ...acrossSessions(database),
     ...besideSessions(database),
     async close() {
-      await Promise.all([commits.drain(), loads.drain(), lookUps.drain()]);
+      await Promise.all([commits, loads, lookUps, ranges].map((batcher) => batcher.drain()));
       await database.close();
     },
   };
 }
 
-function withinSession(database: Database): Pick<Store, "inputs" | "entries" | "blob" | "remove"> {
+function withinSession(database: Database): Pick<Store, "inputs" | "blob" | "remove"> {
   return {
     async inputs(key, { after, limit }) {
       const sql = `
         SELECT body FROM coxswain.inputs
         WHERE session = ${SESSION} AND NOT command AND number > $2::bigint ORDER BY number LIMIT $3`;
       return (await database.query<Body>(sql, [toName(key), after, limit])).map(parseBody<Receipt>);
-    },
-    async entries(key, from, to) {
-      const sql = `
-        SELECT body FROM coxswain.entries
-        WHERE session = ${SESSION} AND seq BETWEEN $2::bigint AND $3::bigint ORDER BY seq`;
-      const values = [toName(key), from, Math.min(to, Number.MAX_SAFE_INTEGER)];
-      return (await database.query<Body>(sql, values)).map(parseBody<Entry>);
     },
     async blob(key, id) {
       const sql = `SELECT bytes FROM coxswain.blobs WHERE session = ${SESSION} AND id = $2`;

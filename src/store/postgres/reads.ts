@@ -58,6 +58,33 @@ export async function receiptsOfAll(database: Database, wanted: ReceiptsWanted[]
   return results.map((receipts) => receipts.sort(byNumber));
 }
 
+const ENTRIES = `
+  SELECT asker, body FROM jsonb_to_recordset($1) AS asked(asker integer, key text, first bigint, last bigint),
+  LATERAL (
+    SELECT body FROM coxswain.entries
+    WHERE session = (SELECT id FROM coxswain.sessions WHERE key = asked.key) AND seq BETWEEN first AND last
+    ORDER BY seq
+  ) found`;
+
+export interface EntriesWanted {
+  key: string;
+  from: number;
+  to: number;
+}
+
+export async function entriesOfAll(database: Database, wanted: EntriesWanted[]): Promise<Entry[][]> {
+  const asked = wanted.map(({ key, from, to }, asker) => ({
+    asker,
+    key: toName(key),
+    first: from,
+    last: Math.min(to, Number.MAX_SAFE_INTEGER),
+  }));
+  const rows = await database.query<{ asker: number; body: string }>(ENTRIES, [JSON.stringify(asked)]);
+  const results = wanted.map((): Entry[] => []);
+  for (const row of rows) results[row.asker]?.push(parseBody(row));
+  return results;
+}
+
 /** `seen` is the last entry that version $2 had, or 0 if that is too far back to look for. */
 const CHANGES = `
   WITH head AS (

@@ -9,7 +9,7 @@ import { fromName, toName } from "../../rows.ts";
 import { Batcher } from "../batcher.ts";
 import type { Database } from "../database.ts";
 import type { PostgresStore } from "../index.ts";
-import { IS_DEAD, Lease } from "./lease.ts";
+import { IS_DEAD, Lease, refuseSharedConnections } from "./lease.ts";
 import { type Heading, Relay } from "./relay.ts";
 import { Roles } from "./roles.ts";
 import { Workspaces } from "./workspaces.ts";
@@ -54,8 +54,9 @@ export class PostgresCluster implements Cluster {
   static async open(store: PostgresStore, options: ClusterOptions): Promise<PostgresCluster> {
     const cluster = new PostgresCluster(store, options);
     try {
-      await cluster.#workspaces.require(options.workspace);
       await cluster.#acquireLease();
+      await refuseSharedConnections(store.database.url, cluster.node);
+      await cluster.#workspaces.require(options.workspace);
       await cluster.#relay.connect();
     } catch (error) {
       await cluster.leave();

@@ -4,8 +4,8 @@
  * node's roles are locks on the same connection, so they all go at the same moment.
  */
 import type pg from "pg";
-import { messageOf } from "../../../protocol/refusal.ts";
-import { connect, drop } from "../database.ts";
+import { CoxswainError, messageOf } from "../../../protocol/refusal.ts";
+import { connect, drop, inTransaction } from "../database.ts";
 import { lockKey } from "../schema.ts";
 
 /** A node that has had no answer for this share of its lease stops, ahead of the server's verdict. */
@@ -97,4 +97,15 @@ export class Lease {
     lost?.(why);
     drop(this.#client);
   }
+}
+
+/** A pooler that lends out the connection of `node`'s lease lets the borrower pass through its lock. */
+export async function refuseSharedConnections(url: string, node: string): Promise<void> {
+  const sql = `SELECT FROM (VALUES ($1)) own (node) WHERE ${IS_DEAD}`;
+  const { rowCount } = await inTransaction(url, "set-up", (client) => client.query(sql, [node]));
+  if (rowCount === 0) return;
+  throw new CoxswainError(
+    "invalid",
+    "store.url leads to a pooler that shares connections between clients. Connect to PostgreSQL itself, or use the pooler's session mode.",
+  );
 }
