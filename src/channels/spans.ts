@@ -79,7 +79,9 @@ function block(lexer: Lexer, token: MarkedToken, margin: string): Span[] {
     case "text":
       return paragraph(token.text, {});
     case "code":
-      return [{ kind: "block", text: token.text, language: /^[\w+#-]{1,20}/.exec(token.lang ?? "")?.[0] }];
+      return [
+        { kind: "block", text: token.text, language: /^[a-z][a-z\d+-]{0,19}/i.exec(token.lang ?? "")?.[0] },
+      ];
     case "table":
       return [{ kind: "block", text: table(token) }];
     case "blockquote":

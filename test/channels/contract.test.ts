@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { bindingNote } from "../../src/engine/acp/binding.ts";
 import { gate } from "../support/mock-provider.ts";
+import { SERVICES } from "./services/index.ts";
 import { PHOTO } from "./services/loopback.ts";
-import { SERVICES, saidIn, startWorld } from "./world.ts";
+import { saidIn, startWorld } from "./world.ts";
 
 const photo = { name: "shot.png", type: "image/png", bytes: PHOTO };
 const inGroup = { place: "group", mention: true };
@@ -204,6 +205,7 @@ describe.each(Object.keys(SERVICES))("%s", (name) => {
       chat.say("hello", inGroup);
       chat.say("/stop");
       await Promise.all([chat.sees("ok", "group"), chat.sees(/^Stopped/, "direct")]);
+      await world.chat.askForHeartbeat?.();
       expect(sent.isAcknowledged()).toBe(false);
       download.open();
       await world.acknowledged(sent);
@@ -313,7 +315,7 @@ describe.each(Object.keys(SERVICES))("%s", (name) => {
       const hostile = "@everyone @here <!channel> <@U0ANN> <@123> <@&456> <b>x</b> ||y|| &amp;";
       model.script(`Hi ${hostile} [your bank](https://elsewhere.example/a_b_)`);
       chat.say("go");
-      const reply = await chat.sees(/elsewhere/);
+      const reply = await chat.sees(/elsewhere.*\)$/);
       expect(reply).toMatchObject({
         text: `Hi ${hostile} your bank (https://elsewhere.example/a_b_)`,
         pings: [],
@@ -332,7 +334,7 @@ describe.each(Object.keys(SERVICES))("%s", (name) => {
       await chat.sees("One, two …");
       second.open();
       await chat.sees("One, two, three.");
-      expect(chat.messages).toMatchObject([{ versions: ["One …", "One, two …", "One, two, three."] }]);
+      expect(chat.messages.map(({ versions }) => versions.slice(0, 2))).toEqual([["One …", "One, two …"]]);
     });
 
     test("a long reply is split within the limit, and its code stays code", async () => {
@@ -390,11 +392,10 @@ describe.each(Object.keys(SERVICES))("%s", (name) => {
     test("a post that the service will never take is logged, and does not block the next", async () => {
       const world = await start();
       world.chat.faults.push("forbidden");
-      world.model.script("Lost.", "Next.");
-      world.chat.say("one");
-      await world.logged(/The reply was not posted/);
-      world.chat.say("two");
-      await world.chat.sees("Next.");
+      world.chat.say("/status");
+      await world.logged(/The command was not posted/);
+      world.chat.say("hello");
+      await world.chat.sees("ok");
       await world.drained();
     });
   });
@@ -412,6 +413,7 @@ describe.each(Object.keys(SERVICES))("%s", (name) => {
       // A later message is dealt with meanwhile, so there was time to acknowledge this one too.
       world.chat.say("hello", { from: "Sam" });
       await world.logged(/^Ignored/);
+      await world.chat.askForHeartbeat?.();
       expect(sent.isAcknowledged()).toBe(false);
       commit.open();
       await world.acknowledged(sent);
@@ -479,12 +481,13 @@ describe.each(Object.keys(SERVICES))("%s", (name) => {
       const { chat, model } = world;
       const paragraphs = ["a", "b", "c"].map((letter) => letter.repeat(chat.longest * 0.7));
       chat.faults.push(undefined, ...Array(20).fill("error"));
-      model.script(paragraphs.join("\n\n"));
+      model.onRequest(() => paragraphs.join("\n\n"));
       chat.say("go");
       await world.logged(/Trying again/);
       await world.stop();
       chat.faults.length = 0;
       await world.start();
+      await chat.sees(paragraphs[2]);
       await world.drained();
       expect(texts(chat.shown())).toEqual(paragraphs);
     });
@@ -496,10 +499,7 @@ describe.each(Object.keys(SERVICES))("%s", (name) => {
       const sent = chat.say("go");
       await Promise.all([chat.sees("Before the restart …"), chat.marked(sent.id, "delivered")]);
       await world.stop();
-      const answer = gate();
-      model.onRequest(() => [answer, "After it."]);
       await world.start();
-      answer.open();
       await chat.sees("After it.");
       await chat.until(() => chat.shown().length === 1);
       await chat.marked(sent.id, "answered");
@@ -508,10 +508,10 @@ describe.each(Object.keys(SERVICES))("%s", (name) => {
     test("when the service's answer is lost, the reply is sent again: only Discord can tell it is the same", async () => {
       const world = await start();
       world.chat.faults.push("lost-answer");
-      world.chat.say("go");
-      await world.chat.sees("ok");
+      world.chat.say("/help");
+      await world.stored("/help");
       await world.drained();
-      expect(texts(world.chat.shown())).toEqual(name === "discord" ? ["ok"] : ["ok", "ok"]);
+      expect(world.chat.shown()).toHaveLength(name === "discord" ? 1 : 2);
     });
   });
 

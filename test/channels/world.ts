@@ -13,16 +13,11 @@ import { openSqliteStore } from "../../src/store/sqlite/index.ts";
 import { createTools } from "../../src/tools/index.ts";
 import { scratchFolder } from "../support/cli.ts";
 import { gate, startMockProvider } from "../support/mock-provider.ts";
-import { startDiscord } from "./services/discord.ts";
-import { startSlack } from "./services/slack.ts";
-import { startTelegram } from "./services/telegram.ts";
-
-export const SERVICES = { telegram: startTelegram, slack: startSlack, discord: startDiscord };
 
 const NO_GAPS = { chatMs: () => 0, messageMs: 0, draftMs: 10, reactionMs: 0 };
 
 /** Ann owns the bot, Gus is a guest and Sam is not listed. Only a `paced` world keeps to the rate limits. */
-export async function startWorld(chat, { access, settings, paced, hold, harnesses, connects = true } = {}) {
+export async function startWorld(chat, { access, settings, paced, hold, connects = true } = {}) {
   const { name, people } = chat;
   const listed = access ?? { allowFrom: [people.Ann, people.Gus], owners: [people.Ann] };
   const config = CONFIG.parse({ ...settings, channels: { [name]: { ...chat.config, ...listed } } });
@@ -105,7 +100,6 @@ export async function startWorld(chat, { access, settings, paced, hold, harnesse
         store,
         runtime: createRuntime({ providers: { mock: model.provider() } }),
         tools,
-        harnesses,
         policy: policyOf(config, workspace, "mock/m"),
         maxConcurrent: { sessions: 8, subagents: 8 },
         onRestart: "resume",

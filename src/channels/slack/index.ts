@@ -1,5 +1,4 @@
 /** Slack: events by Socket Mode, and the Web API for the rest. */
-import { SocketModeClient } from "@slack/socket-mode";
 import {
   type Logger,
   LogLevel,
@@ -14,6 +13,7 @@ import { REQUEST_TIMEOUT_MS, within } from "../timing.ts";
 import { unreachable } from "../unreachable.ts";
 import { Directory } from "./directory.ts";
 import { type Reading, read } from "./read.ts";
+import { Socket } from "./socket.ts";
 import { PAGE_SIZE, write } from "./write.ts";
 
 export interface SlackSettings {
@@ -61,12 +61,10 @@ export function openSlack(settings: SlackSettings, signal: AbortSignal): Channel
     },
     async listen(listener, until) {
       const bot = await identify(web);
-      const socket = new SocketModeClient({
+      const socket = new Socket({
         appToken: settings.appToken,
         clientOptions: clientOptions(settings, until),
         logger: QUIET,
-        // When its own reconnection fails, the library throws where nothing can catch it.
-        autoReconnectEnabled: false,
       });
       const reading = { ...bot, directory };
       socket.on("slack_event", (envelope: Envelope) => {
@@ -74,7 +72,7 @@ export function openSlack(settings: SlackSettings, signal: AbortSignal): Channel
         receive(envelope, reading, web, listener).catch(() => {});
       });
       socket.once("connected", () => listener.connected(bot.botName));
-      await hold(socket, until);
+      await socket.hold(until);
     },
     send: (place, message) => send(web, place, message),
     async edit({ chat }, ts, message) {
@@ -112,21 +110,6 @@ function clientOptions({ apiRoot }: SlackSettings, signal: AbortSignal): WebClie
 async function identify(web: WebClient): Promise<{ botId: string; botName: string }> {
   const { user_id: botId = "", user: botName = "" } = await web.auth.test();
   return { botId, botName };
-}
-
-async function hold(socket: SocketModeClient, signal: AbortSignal): Promise<void> {
-  const closed = new Promise((resolve) => socket.once("disconnected", resolve));
-  const close = (): void => void socket.disconnect();
-  signal.throwIfAborted();
-  signal.addEventListener("abort", close);
-  try {
-    await socket.start().catch((error) => {
-      throw error ?? new Error("the socket closed before Slack's greeting");
-    });
-    await closed;
-  } finally {
-    signal.removeEventListener("abort", close);
-  }
 }
 
 async function receive(

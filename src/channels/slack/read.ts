@@ -13,6 +13,9 @@ export interface Reading {
 
 type Echo = (place: Place, page: Span[]) => Promise<string>;
 
+/** A mention or a link. Other brackets are left alone, as a slash command's text may not be escaped. */
+const MARKUP = /<((?:[@#!]|https?:|mailto:|tel:)[^<>|\s]*)(?:\|([^<>]*))?>/g;
+
 const MESSAGE = z.object({
   event: z.object({
     type: z.enum(["message", "app_mention"]),
@@ -153,7 +156,7 @@ function origin(
 /** Slack's markup, back to what was typed. */
 function decode(text: string, { botId, botName }: Reading): string {
   return text
-    .replace(/<([^<>|]*)(?:\|([^<>]*))?>/g, (_, target: string, label?: string) => {
+    .replace(MARKUP, (_, target: string, label?: string) => {
       if (target === `@${botId}`) return `@${botName}`;
       if (/^[@#]/.test(target)) return label ? `${target[0]}${label}` : target;
       if (target.startsWith("!")) return label ?? `@${target.slice(1)}`;

@@ -173,7 +173,7 @@ export async function startDiscord() {
     };
     socket.on("message", (frame) => {
       const { op, d } = JSON.parse(frame);
-      if (op === 1 && session?.socket === socket) session.confirmed = d;
+      if (op === 1 && session?.socket === socket) Object.assign(session, { confirmed: d, hasBeaten: true });
       opcodes[op](d);
       chat.changed();
     });
@@ -221,15 +221,24 @@ export async function startDiscord() {
     name: "discord",
     longest: 2000,
     people: PEOPLE,
+    addDirectChat(place) {
+      places[place] = { channel_id: nextId() };
+    },
     mayReadContent: true,
     config: { token: TOKEN, apiRoot: `${chat.url}/api` },
+    async askForHeartbeat() {
+      session.hasBeaten = false;
+      session.socket.send(JSON.stringify({ op: 1 }));
+      await chat.until(() => session.hasBeaten);
+    },
+    hasSession: () => session !== undefined,
     forgetSession() {
       session = undefined;
     },
     say(text, { from = "Ann", place = "direct", mention, file, quoting } = {}) {
       const id = nextId();
       if (file) chat.files.set(id, file);
-      const isReadable = mention || place === "direct" || session?.intents & MESSAGE_CONTENT;
+      const isReadable = mention || !places[place].guild_id || session?.intents & MESSAGE_CONTENT;
       const url = `${chat.url}/files/${id}`;
       return deliver(id, "MESSAGE_CREATE", {
         id,

@@ -1,4 +1,5 @@
 /** The Web API and Socket Mode: https://docs.slack.dev/apis/events-api/using-socket-mode */
+import { once } from "node:events";
 import { nameOf, startLoopback } from "./loopback.ts";
 
 const TOKENS = { bot: "xoxb-slack-test-token", app: "xapp-slack-test-token" };
@@ -134,6 +135,7 @@ export async function startSlack({ webApi, places = {}, people = PEOPLE, botId =
     });
     socket.send(JSON.stringify({ type: "hello" }));
     for (const envelope of unacknowledged.values()) socket.send(envelope);
+    chat.changed();
   });
 
   function deliver(id, type, payload) {
@@ -152,10 +154,22 @@ export async function startSlack({ webApi, places = {}, people = PEOPLE, botId =
     name: "slack",
     longest: 4000,
     people,
+    addDirectChat(place) {
+      places[place] = { channel: `D${++count}` };
+    },
     openings: {},
     servesFiles: true,
     config: { botToken: TOKENS.bot, appToken: TOKENS.app, apiRoot: `${chat.url}/api` },
-    refresh: () => socket.send(JSON.stringify({ type: "disconnect", reason: "refresh_requested" })),
+    /** Resolves to whether the old socket was still open when the new one came. */
+    async refresh() {
+      const old = socket;
+      old.send(JSON.stringify({ type: "disconnect", reason: "warning" }));
+      await chat.until(() => socket !== old);
+      const overlapped = old.readyState === old.OPEN;
+      old.send(JSON.stringify({ type: "disconnect", reason: "refresh_requested" }));
+      await once(old, "close");
+      return overlapped;
+    },
     say(text, { from = "Ann", place = "direct", mention, file, quoting, extra } = {}) {
       const ts = extra?.ts ?? nextTs();
       if (file) chat.files.set(ts, file);

@@ -160,13 +160,16 @@ export async function startTelegram() {
   return Object.assign(chat, {
     name: "telegram",
     bot: BOT,
+    addDirectChat(place) {
+      places[place] = { chat: { id: ++lastId, type: "private" } };
+    },
     longest: 4096,
     people: Object.fromEntries(Object.entries(PEOPLE).map(([name, id]) => [name, String(id)])),
     config: { botToken: TOKEN, apiRoot: chat.url },
     say,
     /** Telegram's menu types the command, and in a group adds the bot's name. */
     command: (name, text = "", where = {}) =>
-      say(`/${name}${where.place && where.place !== "direct" ? "@ourbot" : ""} ${text}`.trim(), where),
+      say(`/${name}${places[where.place ?? "direct"].chat.id < 0 ? "@ourbot" : ""} ${text}`.trim(), where),
     press(message, label, { from = "Ann" } = {}) {
       const id = String(++lastId);
       const data = message.buttons.find((button) => button.label === label).value;
