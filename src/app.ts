@@ -7,6 +7,7 @@ import { openStorage, operate, type Storage } from "./app/cluster.ts";
 import type { LoadedConfig } from "./app/config/load.ts";
 import { openHarnesses } from "./app/harness.ts";
 import { openLog } from "./app/log.ts";
+import { Onlookers } from "./app/onlookers.ts";
 import { databaseFile, defaultConfigFile, gatewayFolder, workspacesFolder } from "./app/paths.ts";
 import { newToken, savedToken, secretsIn, secretsOfEnvironment } from "./app/secrets.ts";
 import {
@@ -109,13 +110,14 @@ export interface App {
   owner: Owner;
   /** Where a gateway's clients connect. */
   url: string;
+  /** The other processes that use a local engine. */
+  onlookers?: Onlookers;
   close(): Promise<void>;
 }
 
 /** Runs the engine on a claimed state folder. Closing it releases the claim, and so does a failure to start. */
 export function startApp(claim: Claim, options: AppOptions): Promise<App> {
   const { role, loaded, models, sessionKey } = options;
-  const { config } = loaded;
   const closers = new Closers();
   closers.add(claim.release);
 
@@ -123,34 +125,47 @@ export function startApp(claim: Claim, options: AppOptions): Promise<App> {
     const token =
       role === "local"
         ? newToken()
-        : (options.token ?? config.gateway.auth.token ?? savedToken(claim.folder));
+        : (options.token ?? loaded.config.gateway.auth.token ?? savedToken(claim.folder));
     const parts = partsOf(options.dataFolder ?? claim.folder, options, [token], closers);
     const engine = await openEngine(parts, closers);
     const { service, store, cluster } = engine;
     const { log } = parts;
-
-    const open = (listener: Listener): Promise<Gateway> =>
-      listen(service, { ...listener, models: models.runtime.models }, log, closers);
-    const served =
-      role === "gateway"
-        ? await open({
-            ...publicListener(config, token, options.port),
-            ...operate(engine, config.store, log, closers),
-          })
-        : undefined;
-    // A certificate is for the gateway's public name, so other processes here could not verify it.
-    const local = served && !config.gateway.tls ? served : await open(privateListener(config, token));
+    const { url, localUrl, onlookers } = await openListeners(engine, { ...options, token, log }, closers);
 
     // Only now, so that a port in use ends the start before any run has resumed.
     await service.start();
-    if (served)
+    if (role === "gateway") {
       closers.add(await openChannels(loaded, { service, store, log, hold: cluster?.hold.bind(cluster) }));
-    const owner = { role, pid: process.pid, url: local.url, token, sessionKey };
+    }
+    const owner = { role, pid: process.pid, url: localUrl, token, sessionKey };
     claim.announce(owner);
     closers.add(claim.withdraw);
     closers.add(SYSTEM_CLOCK.after(WARM_UP_DELAY_MS, () => void models.runtime.warm(models.model)));
-    return { service, owner, url: (served ?? local).url, close: closers.close };
+    return { service, owner, url, onlookers, close: closers.close };
   });
+}
+
+/** `localUrl` is for this user's other processes. */
+async function openListeners(
+  engine: Engine,
+  { role, loaded: { config }, models, port, token, log }: AppOptions & { token: string; log: Log },
+  closers: Closers,
+): Promise<Pick<App, "url" | "onlookers"> & { localUrl: string }> {
+  const open = async (service: Service, listener: Listener): Promise<string> =>
+    (await listen(service, { ...listener, models: models.runtime.models }, log, closers)).url;
+
+  if (role === "local") {
+    const onlookers = new Onlookers();
+    const url = await open(onlookers.admit(engine.service), privateListener(config, token));
+    return { url, localUrl: url, onlookers };
+  }
+  const operations = operate(engine, config.store, log, closers);
+  const url = await open(engine.service, { ...publicListener(config, token, port), ...operations });
+  // A certificate is for the gateway's public name, so other processes here could not verify it.
+  return {
+    url,
+    localUrl: config.gateway.tls ? await open(engine.service, privateListener(config, token)) : url,
+  };
 }
 
 /** A stopped engine's sessions, to read or delete. Nothing listens, and no run is taken up. */

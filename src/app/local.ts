@@ -5,6 +5,7 @@ import type { RemoteConnection } from "../client/remote.ts";
 import { LOCAL_USER } from "../engine/access.ts";
 import type { Connection } from "../protocol/api.ts";
 import { CoxswainError } from "../protocol/refusal.ts";
+import type { Onlookers } from "./onlookers.ts";
 import { type Claim, claimOrFindOwner, isClaim, type Owner } from "./state-folder.ts";
 
 export interface Reached {
@@ -13,6 +14,8 @@ export interface Reached {
   remote?: RemoteConnection;
   /** The other process, if it is on this machine. */
   owner?: Owner;
+  /** Those who use the engine, if it is in this process by now. */
+  onlookers?(): Onlookers | undefined;
   close(): Promise<void>;
 }
 
@@ -20,7 +23,7 @@ export async function joinLocal(folder: string, start: (claim: Claim) => Promise
   const found = await claimOrFindOwner(folder);
   if (isClaim(found)) {
     const app = await start(found);
-    return { connection: app.service.connect(LOCAL_USER), close: app.close };
+    return { connection: app.service.connect(LOCAL_USER), onlookers: () => app.onlookers, close: app.close };
   }
 
   let app: App | undefined;
@@ -48,6 +51,7 @@ export async function joinLocal(folder: string, start: (claim: Claim) => Promise
     connection: remote,
     remote,
     owner: found,
+    onlookers: () => app?.onlookers,
     async close() {
       closed = true;
       remote.close();

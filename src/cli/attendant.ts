@@ -22,6 +22,7 @@ export class Attendant {
   readonly #session: Session;
   readonly #id: string;
   readonly #remote: RemoteConnection | undefined;
+  readonly #isLocal: boolean;
   readonly #ended: Promise<never>;
   #end: (error: CoxswainError) => void = () => {};
   #unwatch: (() => void) | undefined;
@@ -29,16 +30,23 @@ export class Attendant {
   #asking: Approval | undefined;
   #midLine = false;
 
-  constructor(session: Session, id: string, remote: RemoteConnection | undefined) {
+  constructor(
+    session: Session,
+    id: string,
+    { remote, isLocal }: { remote?: RemoteConnection; isLocal: boolean },
+  ) {
     this.#session = session;
     this.#id = id;
     this.#remote = remote;
+    this.#isLocal = isLocal;
     this.#ended = new Promise((_, reject) => (this.#end = reject));
     this.#ended.catch(() => {});
   }
 
   async start(): Promise<void> {
-    const left = this.#remote ? "The run goes on: `coxswain send /stop` ends it." : this.#howToResume();
+    const left = this.#remote
+      ? `The run goes on: \`coxswain send --session ${this.#session.key} /stop\` ends it.`
+      : this.#howToResume();
     quitSignal().addEventListener("abort", () => this.#giveUp(`Interrupted. ${left}`));
     this.#remote?.onLink((link) => this.#linkChanged(link));
     if (this.canAsk) {
@@ -113,7 +121,7 @@ export class Attendant {
   }
 
   #howToResume(): string {
-    const command = `coxswain ${this.#remote ? "send" : "chat"} --session ${this.#session.key} /resume`;
+    const command = `coxswain ${this.#isLocal ? "chat" : "send"} --session ${this.#session.key} /resume`;
     return `The message is kept, and \`${command}\` goes on with it.`;
   }
 

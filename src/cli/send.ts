@@ -7,6 +7,7 @@ import type { Flags } from "./flags.ts";
 import { readMessage } from "./message.ts";
 import { printJson, remark } from "./output.ts";
 import { useModel } from "./session-setup.ts";
+import { quitSignal } from "./signals.ts";
 import { reachRunning, sessionKeyOf } from "./target.ts";
 
 export async function send(words: string[], flags: Flags): Promise<void> {
@@ -18,7 +19,7 @@ export async function send(words: string[], flags: Flags): Promise<void> {
   const { reached, sessionKey } = await reach(flags);
   const session = createClient(reached.connection).session(sessionKey);
   const id = flags.id ?? crypto.randomUUID();
-  const attendant = new Attendant(session, id, reached.remote);
+  const attendant = new Attendant(session, id, { remote: reached.remote, isLocal: flags.local === true });
   try {
     await useModel(session, flags.model);
     await attendant.start();
@@ -28,6 +29,7 @@ export async function send(words: string[], flags: Flags): Promise<void> {
     else await attendant.wait(streamAnswer(sent, attendant));
   } finally {
     attendant.stop();
+    await serveOthers(reached);
     await reached.close();
   }
 }
@@ -43,6 +45,14 @@ async function reach(flags: Flags): Promise<{ reached: Reached; sessionKey: stri
   // A new session, so that a script never resumes what a chat left paused. A resend finds the first one's.
   const sessionKey = flags.session ?? `agent:main:send:${flags.id ?? crypto.randomUUID().slice(0, 8)}`;
   return { reached: await reachLocal(flags, setup, sessionKey), sessionKey };
+}
+
+async function serveOthers(reached: Reached): Promise<void> {
+  const onlookers = reached.onlookers?.();
+  const quit = quitSignal();
+  if (!onlookers?.areWaiting || quit.aborted) return;
+  remark("[waiting] Another process has a run on this engine. Ctrl-C pauses it.");
+  await onlookers.served(quit);
 }
 
 async function streamAnswer(sent: SentInput, attendant: Attendant): Promise<void> {

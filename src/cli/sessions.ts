@@ -21,7 +21,7 @@ export async function list(flags: Flags): Promise<void> {
   };
   if (flags.json) printJson(sessions);
   else if (sessions.length === 0) remark("There are no sessions yet. Start one with `coxswain chat`.");
-  else printTable([["SESSION", "STATE", "WAITING", "UPDATED", "MODEL"], ...sessions.map(rowOf)]);
+  else printTable([["SESSION", "STATE", "WAITING", "UPDATED", "MODEL", "TITLE"], ...sessions.map(rowOf)]);
   if (more) remark(`These are the latest ${limit}. Use --limit 0 for all.`);
 }
 
@@ -43,6 +43,7 @@ function rowOf({ sessionKey, status }: SessionSummary): string[] {
     String(status.waiting),
     `${formatDuration(Math.max(0, Date.now() - status.updatedAt))} ago`,
     status.harness?.agent ?? status.model ?? "",
+    (status.label ?? status.title ?? "").replace(/\s+/g, " "),
   ];
 }
 

@@ -5,12 +5,18 @@ const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 const CLOSING_LIMIT_MS = 8000;
 
 let received: (typeof SIGNALS)[number] | undefined;
+let quit: AbortSignal | undefined;
 
 /**
  * Aborts when the process is told to end, so that it can close in order. A slow close is
  * cut short, which loses nothing: whatever was acknowledged is on disk.
  */
 export function quitSignal(): AbortSignal {
+  quit ??= listen();
+  return quit;
+}
+
+function listen(): AbortSignal {
   const controller = new AbortController();
   for (const name of SIGNALS) {
     process.on(name, () => {

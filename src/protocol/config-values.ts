@@ -10,7 +10,10 @@ export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<
 
 /** One of `words`, in any letter case. */
 export function word<const Word extends string>(words: readonly Word[]): z.ZodType<Word> {
-  return z.preprocess((value) => (typeof value === "string" ? value.toLowerCase() : value), z.enum(words));
+  return z.preprocess(
+    (value) => (typeof value === "string" ? value.trim().toLowerCase() : value),
+    z.enum(words),
+  );
 }
 
 /** A whole number. It may be in quotes, as one that comes from the environment has to be. */

@@ -144,3 +144,31 @@ test("--mode followup waits for a run of its own, and --model switches a gateway
   expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("Unknown model") });
   expect(mock.count()).toBe(2);
 });
+
+test("a local send that finishes first keeps its engine up for the others", async () => {
+  const { mock, user } = await withModel();
+  const [one, two] = [gate(), gate()];
+  mock.script([one, "First."], ["Sec", two, "ond."]);
+  const first = user.spawn(["send", "--local", "one"]);
+  await one.reached;
+  const second = user.spawn(["send", "--local", "two"]);
+  await second.sees("Sec");
+  one.open();
+  await first.sees("[waiting]");
+  two.open();
+
+  expect(await first.exited).toMatchObject({ code: 0, stdout: "First.\n" });
+  expect(await second.exited).toMatchObject({ code: 0, stdout: "Second.\n" });
+  expect(mock.count()).toBe(2);
+});
+
+test("Ctrl-C pauses a local send's run, and the command that it names goes on with it", async () => {
+  const { mock, user } = await withModel();
+  mock.script([gate()], "Resumed.");
+  const send = user.spawn(["send", "--local", "go"]);
+  await mock.request(0);
+  const { code, stderr } = await send.kill("SIGINT");
+  expect(code).toBe(130);
+  const [, command] = /`coxswain (.+)`/.exec(stderr);
+  expect((await user.run(command.split(" "))).stdout).toContain("Resumed.");
+});

@@ -14,7 +14,9 @@ test.each(["running", "stopped"])(
     await user.run(["send", "--session", "new", "hi"]);
     if (state === "stopped") await gateway.kill();
 
-    expect((await user.run(["sessions"])).stdout).toMatch(/^SESSION.*\nnew +idle.*\nold +idle.*\n$/);
+    expect((await user.run(["sessions"])).stdout).toMatch(
+      /^SESSION.*\nnew +idle.*\nold +idle.*A question\?\n$/,
+    );
     expect((await user.run(["sessions", "export", "old"])).stdout).toBe(
       "# old\n\n## User\n\nA question?\n\n## Assistant\n\nAn answer.\n\n",
     );
