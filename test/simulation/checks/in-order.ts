@@ -1,0 +1,64 @@
+import type { Receipt } from "../../../src/protocol/receipt.ts";
+import { isSteer } from "../history.ts";
+import type { MakeCheck } from "./check.ts";
+
+const LANES = { steer: "steers", followup: "follow-ups", collect: "follow-ups", interrupt: undefined };
+
+const laneOf = ({ kind, handling }: Receipt) => (kind === "message" ? LANES[handling.mode] : undefined);
+
+export const inOrder: MakeCheck = (_, fail) => ({
+  answer({ request, log }) {
+    const { receipt, duplicate, does, host, after } = request;
+    if (does !== "message" || !receipt || duplicate) return;
+    // What was acknowledged before it was sent is ahead of it, and so is what the same process got first.
+    const sameHost = log.requests
+      .slice(0, log.requests.indexOf(request))
+      .filter((other) => other.host === host);
+    for (const earlier of [...after, ...sameHost]) {
+      if (earlier.does === "message" && !earlier.duplicate && earlier.receipt?.number > receipt.number) {
+        fail(`${receipt.id} was put ahead of ${earlier.id}`);
+      }
+    }
+  },
+
+  commit({ log, changes, entries }) {
+    for (const { receipt, before } of changes) {
+      const wasMoved = receipt.rank !== (before?.rank ?? receipt.number);
+      if (wasMoved && log.underWay("move").length === 0) fail(`${receipt.id} moved, though nobody moved it`);
+    }
+    for (const entry of entries) {
+      const input = entry.type === "input" && log.inputs.get(entry.inputId);
+      const lane = input && laneOf(input.receipt);
+      if (!lane) continue;
+      // A harness takes an input some time before it enters the transcript, and the queue may change meanwhile.
+      const passed = log.where((other, { entry: later }) => {
+        const isBehind = later ? later.seq > entry.seq : other.state === "waiting" && !log.isHarness;
+        return isBehind && laneOf(other) === lane && other.rank < input.receipt.rank;
+      });
+      for (const { receipt } of passed) fail(`${entry.inputId} overtook ${receipt.id} among the ${lane}`);
+    }
+  },
+
+  harnessRead({ log, inputs }) {
+    if (log.requests.some(({ does }) => does === "move" || does === "promote")) return;
+    for (const { receipt, seen } of inputs) {
+      const lane = seen ? undefined : laneOf(receipt);
+      const later = log.where((other, input) => input.seen && other.number > receipt.number);
+      const ahead = later.find((input) => lane && laneOf(input.receipt) === lane);
+      if (ahead) fail(`the harness read ${ahead.receipt.id} before ${receipt.id}`);
+    }
+  },
+
+  modelRequest({ log, kind, request: { context } }) {
+    const seqs = context.filter(({ type }) => type !== "summary").map(({ seq }) => seq);
+    if (seqs.some((seq, index) => seq <= seqs[index - 1])) fail(`the model was sent entries ${seqs}`);
+
+    const newest = context.at(-1);
+    if (kind !== "step" || !newest) return;
+    const blocked = log.where(
+      (receipt, { steersSince }) =>
+        isSteer(receipt) && receipt.state === "waiting" && steersSince <= log.versionOf(newest),
+    );
+    for (const { receipt } of blocked) fail(`a step went ahead without the steer ${receipt.id}`);
+  },
+});

@@ -1,0 +1,102 @@
+import type { ModelRequest } from "../../../src/engine/ports/runtime.ts";
+import type { Entry } from "../../../src/protocol/entry.ts";
+import type { SessionLog } from "../history.ts";
+import type { Host } from "../host.ts";
+import { signatureFor } from "../ports/runtime.ts";
+import type { MakeCheck } from "./check.ts";
+
+interface Sent {
+  host: Host;
+  system: string;
+  lines: string[];
+  /** The version that wrote its newest entry. */
+  version: number;
+}
+
+export const validHistory: MakeCheck = (_, fail) => {
+  const previous = new Map<SessionLog, Sent>();
+  /** The version of each session's last compaction, `/new` or `/model`. */
+  const renewals = new Map<SessionLog, number>();
+  const replies = new Map<SessionLog, number>();
+
+  function requireAppendOnly(log: SessionLog, before: Sent, now: Sent): void {
+    if (renewals.get(log) >= Math.min(before.version, now.version)) return;
+    // A node that was taken for dead may still send the request that it had prepared.
+    const isStale = now.host.wasDisrupted && now.version < before.version;
+    const kept = isStale ? before.lines.slice(0, now.lines.length) : before.lines;
+    const changed = kept.findIndex((line, index) => line !== now.lines[index]);
+    if (changed >= 0) fail(`${kept[changed]} became ${now.lines[changed]}`);
+
+    // The system prompt is stored with the first reply, so a crash before that may choose it afresh.
+    const isFixed = replies.get(log) > before.version || !(before.host.wasDisrupted || now.host.wasDisrupted);
+    if (isFixed && !isStale && now.system !== before.system) fail(`${before.system} became ${now.system}`);
+  }
+
+  return {
+    commit({ log, version, entries, statusBefore }) {
+      const isRenewed = entries.some((entry) => entry.type === "summary" || isReset(entry));
+      if (isRenewed || (statusBefore && statusBefore.model !== log.status?.model)) renewals.set(log, version);
+      if (entries.some((entry) => entry.type === "reply" && entry.parts.length > 0))
+        replies.set(log, version);
+      if (log.entries.at(-1) && log.entries.at(-1).seq !== log.entries.length) fail(`${log.key} has a gap`);
+    },
+
+    modelRequest({ host, log, kind, request }) {
+      const { context, setup } = request;
+      const fault = invalidity(request) ?? (kind === "step" ? omission(log, context) : undefined);
+      if (fault) return fail(fault);
+      if (kind !== "step") return;
+
+      const version = Math.max(...context.map((entry) => log.versionOf(entry)));
+      const sent = {
+        host,
+        system: setup.system,
+        lines: context.map((entry) => JSON.stringify(entry)),
+        version,
+      };
+      const before = previous.get(log);
+      if (before) requireAppendOnly(log, before, sent);
+      if (!before || before.version <= version) previous.set(log, sent);
+    },
+  };
+};
+
+/** What a provider would refuse. */
+function invalidity(request: ModelRequest): string | undefined {
+  const { context } = request;
+  const unanswered = new Set<string>();
+  for (const [index, entry] of context.entries()) {
+    if (index === 0 && entry.type !== "input" && entry.type !== "summary")
+      return `it starts with a ${entry.type}`;
+    if (entry.type === "result") {
+      if (!unanswered.delete(entry.callId)) return `the result of ${entry.callId} follows no call`;
+    } else if (unanswered.size > 0) {
+      break;
+    }
+    for (const part of entry.type === "reply" ? entry.parts : []) {
+      if (part.type === "call") unanswered.add(part.id);
+      if (part.type !== "reasoning") continue;
+      const expected = signatureFor(request, context.slice(0, index));
+      const signature = part.provider?.sim.signature;
+      if (signature !== expected) return `reasoning signed for "${signature}" was sent with "${expected}"`;
+    }
+  }
+  return unanswered.size > 0 ? `no result follows the call ${[...unanswered]}` : undefined;
+}
+
+/** The context must be all that was said since the last `/new`, or since what the last summary covers. */
+function omission(log: SessionLog, context: readonly Entry[]): string | undefined {
+  if (context.length === 0) return "the request is empty";
+  const stored = log.entries.slice(0, Math.max(...context.map(({ seq }) => seq)));
+  const start = stored.findLast((entry) => entry.type === "summary" || isReset(entry));
+  const said = stored
+    .slice(start?.type === "summary" ? start.keepFrom - 1 : (start?.seq ?? 0))
+    .filter(({ type }) => type === "input" || type === "reply" || type === "result");
+  const expected = [...(start?.type === "summary" ? [start] : []), ...said].map(({ seq }) => seq).join();
+  const actual = context.map(({ seq }) => seq).join();
+  return actual === expected ? undefined : `the model was sent entries ${actual} in place of ${expected}`;
+}
+
+function isReset(entry: Entry): boolean {
+  return entry.type === "notice" && entry.text.startsWith("New conversation");
+}

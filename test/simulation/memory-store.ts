@@ -1,0 +1,157 @@
+/** A store in memory. It keeps JSON, as the real ones do, and passes the same contract suite. */
+import type { Session } from "../../src/core/state.ts";
+import {
+  type Commit,
+  MOST_MISSED_ENTRIES,
+  SNAPSHOT_ENTRIES,
+  type Store,
+} from "../../src/engine/ports/store.ts";
+import type { Entry } from "../../src/protocol/entry.ts";
+import { isOpen, type Receipt } from "../../src/protocol/receipt.ts";
+import { byNumber, byRank, parseBody } from "../../src/store/rows.ts";
+
+interface Row {
+  version: number;
+  body: string;
+}
+
+interface Kept extends Row, Pick<Session, "key" | "uid" | "owner" | "updatedAt"> {
+  unfinished: boolean;
+  waiting: number;
+  inputs: Map<string, Row & { id: string; open: boolean }>;
+  entries: Map<number, Row>;
+  blobs: Map<string, Uint8Array>;
+}
+
+export class MemoryStore implements Store {
+  readonly #sessions = new Map<string, Kept>();
+  readonly #notes = new Map<string, string | undefined>();
+  #posts: { id: number; key: string; channel: string; body: string }[] = [];
+  #lastPost = 0;
+
+  commit = async ({ session, version, unfinished, waiting, ...rows }: Commit) => {
+    const { key, uid, owner, updatedAt } = session;
+    const before = this.#sessions.get(key);
+    if (version !== (before?.version ?? 0) + 1 || (before && before.uid !== uid)) return false;
+    const { inputs = new Map(), entries = new Map(), blobs = new Map() } = before ?? {};
+    const fresh = new Set(rows.entries.map(({ seq }) => seq).filter((seq) => !entries.has(seq)));
+    if (fresh.size < rows.entries.length) throw new Error(`an entry of ${key} was written twice`);
+
+    const rowOf = (value: object) => ({ version, body: JSON.stringify(value) });
+    const head = { key, uid, owner, updatedAt, unfinished, waiting, ...rowOf(session) };
+    this.#sessions.set(key, { inputs, entries, blobs, ...head });
+    for (const input of rows.receipts) {
+      inputs.set(input.id, { id: input.id, open: isOpen(input), ...rowOf(input) });
+    }
+    for (const entry of rows.entries) entries.set(entry.seq, rowOf(entry));
+    for (const { id, bytes } of rows.blobs) blobs.set(id, new Uint8Array(bytes));
+    for (const post of rows.posts) {
+      this.#posts.push({ id: ++this.#lastPost, key, channel: post.route.channel, ...rowOf(post) });
+    }
+    return true;
+  };
+
+  async load(key: string) {
+    const kept = this.#sessions.get(key);
+    if (!kept) return undefined;
+    const inputs = this.#receipts(key, ({ open }) => open).sort(byRank);
+    return { version: kept.version, session: parseBody<Session>(kept), inputs };
+  }
+
+  async receipts(key: string, ids: readonly string[]) {
+    return this.#receipts(key, ({ id }) => ids.includes(id));
+  }
+
+  async inputs(key: string, { after, limit }: { after: number; limit: number }) {
+    return this.#receipts(key, () => true)
+      .filter(({ kind, number }) => kind !== "command" && number > after)
+      .slice(0, limit);
+  }
+
+  async entries(key: string, from: number, to: number) {
+    return this.#entries(key, (seq) => seq >= from && seq <= to);
+  }
+
+  async changes(key: string, since: number | undefined) {
+    const kept = this.#sessions.get(key);
+    if (!kept) return undefined;
+    const head = { session: parseBody<Session>(kept), waiting: kept.waiting, version: kept.version };
+    if (since !== undefined && since <= kept.version) {
+      const entries = this.#entries(key, (_, row) => row.version > since);
+      const receipts = this.#receipts(key, (row) => row.version > since);
+      if (entries.length <= MOST_MISSED_ENTRIES) return { ...head, snapshot: false, entries, receipts };
+    }
+    const entries = this.#entries(key, () => true).slice(-SNAPSHOT_ENTRIES);
+    const shown = entries.flatMap((entry) => (entry.type === "input" ? entry.inputId : []));
+    const receipts = this.#receipts(key, ({ id, open }) => open || shown.includes(id));
+    return { ...head, snapshot: true, entries, receipts };
+  }
+
+  async sessions({ prefix, after, limit }: Parameters<Store["sessions"]>[0]) {
+    return [...this.#sessions.values()]
+      .filter((kept) => kept.key.startsWith(prefix) && (!after || byAge(kept, after) < 0))
+      .sort((a, b) => byAge(b, a))
+      .slice(0, limit)
+      .map((kept) => ({ session: parseBody<Session>(kept), waiting: kept.waiting }));
+  }
+
+  async unfinished() {
+    const unfinished = [...this.#sessions.values()].filter((kept) => kept.unfinished);
+    return unfinished.sort(byAge).map(({ key, owner }) => ({ key, owner }));
+  }
+
+  async waiting() {
+    return [...this.#sessions.values()].reduce((sum, kept) => sum + kept.waiting, 0);
+  }
+
+  async versions(keys: readonly string[]) {
+    const stored = keys.flatMap((key) => this.#sessions.get(key) ?? []);
+    return new Map(stored.map(({ key, version }) => [key, version]));
+  }
+
+  async blob(key: string, id: string) {
+    return this.#sessions.get(key)?.blobs.get(id);
+  }
+
+  async remove(key: string, version: number) {
+    if (this.#sessions.get(key)?.version !== version) return false;
+    this.#posts = this.#posts.filter((post) => post.key !== key);
+    return this.#sessions.delete(key);
+  }
+
+  async posts(channel: string, { after, limit }: { after: number; limit: number }) {
+    const posts = this.#posts.filter((post) => post.channel === channel && post.id > after);
+    return posts.slice(0, limit).map(({ id, body }) => ({ ...JSON.parse(body), id }));
+  }
+
+  async removePost(id: number) {
+    this.#posts = this.#posts.filter((post) => post.id !== id);
+  }
+
+  async getNote(key: string) {
+    return this.#notes.get(key);
+  }
+
+  async setNote(key: string, value: string | undefined) {
+    this.#notes.set(key, value);
+  }
+
+  async close() {}
+
+  #receipts(key: string, matches: (row: Row & { id: string; open: boolean }) => boolean): Receipt[] {
+    const rows = [...(this.#sessions.get(key)?.inputs.values() ?? [])];
+    return rows
+      .filter(matches)
+      .map(parseBody<Receipt>)
+      .sort(byNumber);
+  }
+
+  #entries(key: string, matches: (seq: number, row: Row) => boolean): Entry[] {
+    const rows = [...(this.#sessions.get(key)?.entries ?? [])];
+    return rows.filter(([seq, row]) => matches(seq, row)).map(([, row]) => parseBody<Entry>(row));
+  }
+}
+
+function byAge(a: Pick<Session, "updatedAt" | "key">, b: Pick<Session, "updatedAt" | "key">): number {
+  return a.updatedAt - b.updatedAt || Buffer.compare(Buffer.from(a.key), Buffer.from(b.key));
+}
