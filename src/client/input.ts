@@ -10,7 +10,7 @@ export class UnansweredError extends Error {
   override readonly name = "UnansweredError";
   readonly receipt: Receipt;
 
-  constructor(receipt: Receipt, message = `No answer: ${describeReceipt(receipt)}.`) {
+  constructor(receipt: Receipt, message = receipt.detail ?? `No answer: ${describeReceipt(receipt)}.`) {
     super(message);
     this.receipt = receipt;
   }

@@ -1,4 +1,5 @@
 import { getKeybindings, ProcessTerminal, TuiAltScreen } from "@earendil-works/pi-tui";
+import { endEarlyInput } from "./early-input.ts";
 import { KEYS } from "./keys.ts";
 import { dim } from "./theme.ts";
 
@@ -28,6 +29,7 @@ export class Screen {
     // These stay after closing, since a terminal that has hung up fails every later write too.
     process.stdin.on("end", this.#onQuit).on("error", this.#onQuit);
     process.stdout.on("error", this.#onQuit);
+    endEarlyInput();
     this.#hold();
   }
 
