@@ -40,6 +40,8 @@ interface Admitted {
   command: Command["name"] | undefined;
 }
 
+type Outcome = "stored" | "redelivered" | "refused" | "failed";
+
 export class Intake {
   readonly #running: Running;
   readonly #parts: IntakeParts;
@@ -86,29 +88,42 @@ export class Intake {
   }
 
   async #take(admitted: Admitted): Promise<void> {
-    const { receipts, lanes } = this.#parts;
-    const { incoming, inputId, conversation, command } = admitted;
-    const earlier = this.#latest.get(conversation);
-    const impatience = earlier && command === "stop" ? [sleep(STOP_PATIENCE_MS, this.#running.signal)] : [];
-    const stored = Promise.race([earlier, ...impatience]).then(() => this.#storeOrRefuse(admitted));
-    const over = Promise.allSettled([earlier, stored]).then(() => {});
-    this.#latest.set(conversation, over);
-    void over.then(() => {
-      if (this.#latest.get(conversation) === over) this.#latest.delete(conversation);
-    });
+    const { channel, signal } = this.#running;
+    const { receipts, lanes, remarks } = this.#parts;
+    const { place, source } = admitted.incoming;
+    const { turn, outcome } = this.#inOrder(admitted);
 
-    const echo = incoming.source.kind === "command" ? this.#echo(admitted, stored) : undefined;
-    receipts.expect(inputId, { channel: this.#running.channel.name, ...incoming.place }, echo);
+    const echo = source.kind === "command" ? this.#echo(admitted, outcome) : undefined;
+    receipts.expect(admitted.inputId, { channel: channel.name, ...place }, echo);
     // The answer to a command comes after its echo.
-    if (echo) void lanes.add(incoming.place.chat, () => echo);
-    await stored;
+    if (echo) turn.then(() => lanes.add(place.chat, () => echo)).catch(() => {});
+
+    if ((await outcome) === "failed") {
+      // The service may forget the message only once its sender knows.
+      await remarks.line(place, notTaken(admitted, "It could not be fetched or stored. Send it again."));
+      signal.throwIfAborted();
+    }
     await echo;
   }
 
-  async #echo({ incoming, text }: Admitted, stored: Promise<boolean>): Promise<string | undefined> {
+  #inOrder(admitted: Admitted): { turn: Promise<unknown>; outcome: Promise<Outcome> } {
+    const { conversation, command } = admitted;
+    const earlier = this.#latest.get(conversation);
+    const impatience = earlier && command === "stop" ? [sleep(STOP_PATIENCE_MS, this.#running.signal)] : [];
+    const turn = Promise.race([earlier, ...impatience]);
+    const outcome = turn.then(() => this.#storeOrRefuse(admitted));
+
+    const over = Promise.allSettled([earlier, outcome]).then(() => {
+      if (this.#latest.get(conversation) === over) this.#latest.delete(conversation);
+    });
+    this.#latest.set(conversation, over);
+    return { turn, outcome };
+  }
+
+  async #echo({ incoming, text }: Admitted, outcome: Promise<Outcome>): Promise<string | undefined> {
     const { channel, log, signal } = this.#running;
     try {
-      if (incoming.source.kind !== "command" || !(await stored)) return undefined;
+      if (incoming.source.kind !== "command" || (await outcome) === "redelivered") return undefined;
       const { senderName } = await incoming.details();
       return await incoming.source.echo(plain(excerpt(`${senderName}: ${text}`, 400)));
     } catch (error) {
@@ -117,8 +132,7 @@ export class Intake {
     }
   }
 
-  /** False for a redelivery. */
-  async #storeOrRefuse(admitted: Admitted): Promise<boolean> {
+  async #storeOrRefuse(admitted: Admitted): Promise<Outcome> {
     const { channel, log, signal } = this.#running;
     const { remarks } = this.#parts;
     const { place } = admitted.incoming;
@@ -130,22 +144,18 @@ export class Intake {
         signal.throwIfAborted();
         if (error instanceof CoxswainError && error.code !== "unavailable" && error.code !== "busy") {
           // The key is the message's own id, so other content under it is still the same message.
-          if (error.code === "key-used") return false;
+          if (error.code === "key-used") return "redelivered";
           void remarks.line(place, notTaken(admitted, error.message));
-          return true;
+          return "refused";
         }
         log.warn({ channel: channel.name }, `A message could not be taken: ${messageOf(error)}`);
-        if (failures === MOST_RETRIES) {
-          await remarks.line(place, notTaken(admitted, "It could not be fetched or stored. Send it again."));
-          signal.throwIfAborted();
-          return true;
-        }
+        if (failures === MOST_RETRIES) return "failed";
         await sleep(backoffMs(failures), signal);
       }
     }
   }
 
-  async #store({ incoming, inputId, conversation, role, text, command }: Admitted): Promise<boolean> {
+  async #store({ incoming, inputId, conversation, role, text, command }: Admitted): Promise<Outcome> {
     const { channel, signal } = this.#running;
     const { service, notes, maxAttachmentBytes } = this.#parts;
     const { senderName, quote, files = [], quotedImages = [] } = await incoming.details();
@@ -165,7 +175,7 @@ export class Intake {
       quote: quote || undefined,
       attachments,
     });
-    return !duplicate;
+    return duplicate ? "redelivered" : "stored";
   }
 }
 

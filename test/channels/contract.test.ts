@@ -433,6 +433,19 @@ describe.each(Object.keys(SERVICES))("%s", (name) => {
       expect(world.model.requests.map(saidIn)).toEqual([["keep this"]]);
     });
 
+    test("when the store keeps failing the sender is told, and later messages go through", async () => {
+      const world = await start();
+      const { chat } = world;
+      world.aroundStore = (method, proceed) =>
+        method === "commit" ? Promise.reject(new Error("disk full")) : proceed();
+      const sent = chat.command("steer", "left");
+      await chat.sees(/"\/steer left" was not taken.*Send it again/);
+      await world.acknowledged(sent);
+      world.aroundStore = (_, proceed) => proceed();
+      chat.say("right");
+      await chat.sees("ok");
+    });
+
     test("a redelivery is ignored, after a restart too, and the same text in a new message is not", async () => {
       const world = await start();
       const { chat, model } = world;
