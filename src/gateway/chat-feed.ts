@@ -6,6 +6,7 @@ import { isOpen } from "../protocol/receipt.ts";
 import { Audience } from "./audience.ts";
 import { ChatRun } from "./chat-run.ts";
 import { closingOfReceipt, closingOfRun } from "./closings.ts";
+import { identityOf } from "./openclaw/messages.ts";
 import { TuiEvents } from "./openclaw/tui-events.ts";
 import type { Settings } from "./options.ts";
 
@@ -13,7 +14,7 @@ import type { Settings } from "./options.ts";
 export class ChatFeed {
   readonly audience = new Audience();
   readonly #settings: Settings;
-  readonly #tui = new TuiEvents(this.audience);
+  readonly tui = new TuiEvents(this.audience);
   readonly #runs = new Map<string, ChatRun>();
   readonly #stopObserving: () => void;
 
@@ -29,7 +30,7 @@ export class ChatFeed {
   }
 
   tick(): void {
-    for (const [sessionKey, { id }] of this.#runs) this.#tui.reassure(sessionKey, id);
+    for (const [sessionKey, { id }] of this.#runs) this.tui.reassure(sessionKey, id);
   }
 
   close(): void {
@@ -58,7 +59,7 @@ export class ChatFeed {
 
   #updated(update: Update): void {
     const { sessionKey, entries, status } = update;
-    this.#tui.updated(update);
+    this.tui.updated(update);
     if (this.audience.has("all")) this.#tellInputs(update);
     for (const entry of entries) this.#appended(entry, update);
     if (!status.run) this.#forget(sessionKey);
@@ -89,7 +90,11 @@ export class ChatFeed {
     if (entry.runId === undefined) return;
     const run = this.#runOf(sessionKey, entry.runId);
     run.seenFrom = Math.min(run.seenFrom, entry.seq);
-    if (entry.type === "reply") run.changed(run.text.settle(textOf(entry.parts)));
+    if (entry.type === "reply") {
+      const text = textOf(entry.parts);
+      run.changed(run.text.settle(text));
+      if (text !== "") run.lastReply = identityOf(entry);
+    }
     if (entry.type !== "run-end") return;
 
     // A run that only compacts has no input to close.
@@ -115,7 +120,7 @@ export class ChatFeed {
         return;
       }
     }
-    run.close(closingOfRun(end, replies));
+    run.close(closingOfRun(end, replies, run.lastReply));
   }
 
   #closeInput(sessionKey: string, runId: string, closing: ChatState): void {

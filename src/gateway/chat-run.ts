@@ -1,4 +1,4 @@
-import type { ChatState } from "../protocol/frames.ts";
+import type { ChatState, MessageIdentity } from "../protocol/frames.ts";
 import type { Audience, Group } from "./audience.ts";
 import { assistantSays } from "./openclaw/messages.ts";
 import { RunText, type TextChange } from "./run-text.ts";
@@ -14,6 +14,7 @@ export class ChatRun {
   readonly offered = new Set<string>();
   /** Every entry of the session from this one on has been seen. */
   seenFrom = Number.POSITIVE_INFINITY;
+  lastReply: MessageIdentity | undefined;
   readonly #sessionKey: string;
   readonly #audience: Audience;
   readonly #paceMs: number;

@@ -1,12 +1,19 @@
 /** The one `chat` event that closes each input's id. */
 import type { RunEndEntry } from "../protocol/entry.ts";
-import type { ChatState } from "../protocol/frames.ts";
+import type { ChatState, MessageIdentity } from "../protocol/frames.ts";
 import { describeReceipt, isOpen, REASONS, type Receipt } from "../protocol/receipt.ts";
 import { assistantSays, gatewaySays } from "./openclaw/messages.ts";
 
-/** For an input that started a run. */
-export function closingOfRun({ outcome, error }: RunEndEntry, replies: string): ChatState {
-  const message = replies === "" ? undefined : assistantSays(replies);
+/**
+ * For an input that started a run. The message passes for the last of the replies, or a client that
+ * then loads the history would show them all twice.
+ */
+export function closingOfRun(
+  { outcome, error }: RunEndEntry,
+  replies: string,
+  last?: MessageIdentity,
+): ChatState {
+  const message = replies === "" ? undefined : { ...assistantSays(replies), __openclaw: last };
   switch (outcome) {
     case "answered":
       return { state: "final", message, stopReason: "stop" };

@@ -7,6 +7,7 @@ import { tooLarge } from "../protocol/frames.ts";
 import { type Method, PARAMS, parseParams, validate } from "../protocol/params.ts";
 import { CoxswainError } from "../protocol/refusal.ts";
 import type { EventStreams } from "./event-stream.ts";
+import { waitForReceipt, waitParams } from "./long-poll.ts";
 import { readJson } from "./requests.ts";
 import { watchParams } from "./watches.ts";
 
@@ -52,6 +53,10 @@ export async function serveApi(call: ApiCall, streams: EventStreams, maxBodyByte
     const since = numeric(request.headers["last-event-id"]) ?? params.since;
     return streams.follow(connection, validate(sinceParams, { ...params, since }, "events"), response);
   }
+  if (action === "inputs.get" && "wait" in params) {
+    const receipt = await waitForReceipt(connection, validate(waitParams, params, action), response);
+    return sendJson(response, 200, receipt);
+  }
   refuseUnknown(params, action);
   if (action === "chat.send") {
     const idempotencyKey = request.headers["idempotency-key"] ?? crypto.randomUUID();
@@ -95,7 +100,9 @@ function decode(part: string): string {
 
 function fromQuery({ searchParams }: URL, action: Method | "events"): Record<string, unknown> {
   const isNumber = (name: string): boolean =>
-    name === "after" ? action !== "sessions.list" : ["before", "limit", "position", "since"].includes(name);
+    name === "after"
+      ? action !== "sessions.list"
+      : ["before", "limit", "position", "since", "wait"].includes(name);
   return Object.fromEntries(
     [...searchParams].map(([name, text]) => [name, isNumber(name) ? numeric(text) : text]),
   );

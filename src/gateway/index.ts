@@ -15,6 +15,8 @@ import { createAuthenticate } from "./tokens.ts";
 
 export type { GatewayOptions, GatewayToken } from "./options.ts";
 
+const HEADERS_TIMEOUT_MS = 10_000;
+
 export interface Gateway {
   /** `ws://` or `wss://`, as a client on this machine reaches it. */
   url: string;
@@ -81,10 +83,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
 }
 
 async function serverFor({ tls, timing }: Settings): Promise<Server> {
-  const options = {
-    headersTimeout: timing.handshakeTimeoutMs,
-    connectionsCheckingInterval: timing.handshakeTimeoutMs,
-  };
+  const options = { headersTimeout: HEADERS_TIMEOUT_MS, connectionsCheckingInterval: HEADERS_TIMEOUT_MS };
   if (!tls) return createServer(options);
   const https = await import("node:https");
   try {

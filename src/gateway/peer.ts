@@ -171,6 +171,7 @@ export class Peer {
       feed,
       settings,
       native,
+      isTui: groups.includes("openclaw-tui"),
       watches: new Watches(connection, send),
       leaveAudience,
     };

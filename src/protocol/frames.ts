@@ -47,12 +47,21 @@ export interface Hello {
   policy: { maxPayload: number; maxBufferedBytes: number; tickIntervalMs: number };
 }
 
+/** By this OpenClaw's clients match a stored message with one that they have already drawn. */
+export interface MessageIdentity {
+  id: string;
+  seq: number;
+  runId?: string;
+  idempotencyKey?: string;
+}
+
 export interface ChatMessage {
   role: "assistant";
   content: { type: "text"; text: string }[];
   timestamp: number;
   /** The gateway says it, and not the model. */
   command?: true;
+  __openclaw?: MessageIdentity;
 }
 
 export type ChatState =

@@ -172,6 +172,7 @@ describe("a named token", () => {
       "GET events",
       "GET inputs",
       "GET inputs/b",
+      "GET inputs/b?wait=0",
       "GET attachments/x",
       "GET /metrics",
     ],

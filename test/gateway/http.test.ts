@@ -89,6 +89,17 @@ test.each([
   expect((await rig.call("inputs.list")).inputs).toEqual([receipt]);
 });
 
+test("a receipt can be waited for, until it is final or the time is up", async () => {
+  const { rig, json } = await serve();
+  await rig.send("go", { idempotencyKey: "a" });
+  const waiting = json("GET inputs/a?wait=3600");
+  expect((await json("GET inputs/a?wait=0")).body.state).toBe("delivered");
+  rig.asked().reply("Done.");
+  expect((await waiting).body.state).toBe("answered");
+  expect((await json("GET inputs/a?wait=3600")).body.state).toBe("answered");
+  expect((await json("GET inputs/b?wait=3600")).status).toBe(404);
+});
+
 test("the list of sessions comes in pages", async () => {
   const { rig, json } = await serve();
   for (const sessionKey of ["a b", "c/d", "é"]) await rig.send("go", { sessionKey });

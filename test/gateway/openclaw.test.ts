@@ -135,3 +135,21 @@ test("only the terminal UI gets empty deltas, which keep it from refusing input 
   await tui.until(() => tui.chat("a").length > 3);
   expect(other.events("chat")).toEqual([]);
 });
+
+test("the terminal UI is given what it needs to draw each message once", async () => {
+  const { rig, connect } = await serve();
+  const tui = await connect({ client: { id: "openclaw-tui" } });
+  await tui.send("a", "go");
+  rig.asked().stream("Half");
+  await tui.send("b", "/steer typed here");
+  await rig.send("/steer typed elsewhere", { idempotencyKey: "c" });
+  await tui.send("d", "/status");
+  await rig.wait(1000);
+  rig.asked().reply("Turned.");
+  await tui.settle();
+
+  const echoed = tui.events("session.message").map(({ message }) => message.__openclaw.idempotencyKey);
+  expect(echoed).toEqual(["a:user", "d:user", "c:user"]);
+  const { messages } = await tui.call("chat.history");
+  expect(tui.closings("a")[0].message.__openclaw).toEqual(messages.at(-1).__openclaw);
+});

@@ -202,6 +202,12 @@ test("an answer arrives across kill -9 of the gateway, with a steer that was sen
 });
 
 describe("the link", () => {
+  test("takes the answer to a side question with it, and says so", async () => {
+    const { remote, offline } = await linked();
+    const asked = await createClient(remote).session().send("/btw why?");
+    await offline(() => expect(asked.answer()).rejects.toThrow("Ask again"));
+  });
+
   test("is given up when it goes silent, and made again", async () => {
     const { relay, remote, becomes } = await linked({ timing: { tickIntervalMs: 50 } });
     relay.losing.add("down");

@@ -1,7 +1,7 @@
 /** Our transcript and sessions in the shapes that OpenClaw's clients draw. */
 import type { SessionSummary } from "../../protocol/api.ts";
 import type { Entry, Part } from "../../protocol/entry.ts";
-import type { ChatMessage } from "../../protocol/frames.ts";
+import type { ChatMessage, MessageIdentity } from "../../protocol/frames.ts";
 import type { Content } from "../../protocol/receipt.ts";
 import type { Approval } from "../../protocol/status.ts";
 
@@ -23,37 +23,38 @@ export function userSays({ text, attachments = [] }: Content): { role: "user"; c
   return { role: "user", content: lines.filter(Boolean).join("\n") };
 }
 
+export function identityOf({ seq, runId }: Entry): MessageIdentity {
+  return { id: String(seq), seq, runId };
+}
+
+/** For what a client sent under this key. */
+export function sentAs(key: string, id: string, seq: number): MessageIdentity {
+  return { id, seq, idempotencyKey: `${key}:user` };
+}
+
 export function messagesOf(entry: Entry): object[] {
-  const timestamp = entry.at;
-  // By these a client matches a stored message with one that it has already drawn.
-  const identity = { id: String(entry.seq), seq: entry.seq };
+  const stored = { timestamp: entry.at, __openclaw: identityOf(entry) };
   switch (entry.type) {
     case "input": {
       const message = entry.kind === "message" ? userSays(entry) : gatewaySays(entry.text);
-      return [
-        { ...message, timestamp, __openclaw: { ...identity, idempotencyKey: `${entry.inputId}:user` } },
-      ];
+      return [{ ...message, ...stored, __openclaw: sentAs(entry.inputId, stored.__openclaw.id, entry.seq) }];
     }
     case "reply": {
       const content = entry.parts.flatMap(contentOf);
-      const __openclaw = { ...identity, runId: entry.runId };
-      return content.length === 0 ? [] : [{ role: "assistant", content, timestamp, __openclaw }];
+      return content.length === 0 ? [] : [{ role: "assistant", content, ...stored }];
     }
     case "result": {
-      const result = { role: "toolResult", toolCallId: entry.callId, toolName: entry.name };
-      const isError = entry.outcome === "failed" || entry.outcome === "denied";
-      return [
-        {
-          ...result,
-          content: [{ type: "text", text: entry.text }],
-          isError,
-          timestamp,
-          __openclaw: identity,
-        },
-      ];
+      const { callId, name, text, outcome } = entry;
+      const result = {
+        role: "toolResult",
+        toolCallId: callId,
+        toolName: name,
+        content: [{ type: "text", text }],
+      };
+      return [{ ...result, isError: outcome === "failed" || outcome === "denied", ...stored }];
     }
     case "notice":
-      return [{ ...gatewaySays(entry.text), timestamp, __openclaw: identity }];
+      return [{ ...gatewaySays(entry.text), ...stored }];
     case "summary":
     case "run-end":
       return [];

@@ -18,6 +18,7 @@ export interface Context {
   settings: Settings;
   /** The client asked for our own events and answers. */
   native: boolean;
+  isTui: boolean;
 }
 
 type Handler = (params: unknown, context: Context) => unknown;
@@ -54,8 +55,9 @@ export const SHARED_METHODS = new Map<string, Handler>([
   ["sessions.delete", remove],
 ]);
 
-async function send(params: unknown, { connection }: Context): Promise<object> {
+async function send(params: unknown, { connection, feed, isTui }: Context): Promise<object> {
   const given = validate(sendParams, params, "chat.send");
+  if (isTui) feed.tui.sent(given.sessionKey, given.idempotencyKey, given.message);
   const literal = given.literal ?? given.suppressCommandInterpretation;
   const sent = await connection.call("chat.send", { ...given, literal });
   return { runId: sent.receipt.id, status: statusOf(sent), ...sent };

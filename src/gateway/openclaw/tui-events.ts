@@ -1,17 +1,25 @@
+import { LRUCache } from "lru-cache";
 import type { Update } from "../../protocol/events.ts";
 import type { ChatMessage } from "../../protocol/frames.ts";
 import { isOpen } from "../../protocol/receipt.ts";
 import type { Audience } from "../audience.ts";
-import { approvalRequest, gatewaySays, messagesOf } from "./messages.ts";
+import { approvalRequest, gatewaySays, messagesOf, sentAs, userSays } from "./messages.ts";
 
 /** What OpenClaw's terminal UI needs beyond a run's text. No other client gets these events. */
 export class TuiEvents {
   readonly #audience: Audience;
   /** The approvals already shown, for the sessions that are waiting for some. */
   readonly #shown = new Map<string, string[]>();
+  /** The inputs that it has drawn as typed, by session and id, until they are delivered. */
+  readonly #drawn = new LRUCache<string, true>({ max: 1000 });
 
   constructor(audience: Audience) {
     this.#audience = audience;
+  }
+
+  /** It knows its own message by the text, and would draw `/steer x` again when it comes back as `x`. */
+  sent(sessionKey: string, id: string, typed: string): void {
+    if (typed.trimStart().startsWith("/")) this.#drawn.set(`${sessionKey}\n${id}`, true);
   }
 
   updated(update: Update): void {
@@ -23,6 +31,7 @@ export class TuiEvents {
     if (!this.#audience.has("openclaw-tui")) return;
 
     this.#acknowledge(update);
+    this.#showCommands(update);
     this.#showEntries(update);
     for (const approval of status.approvals) {
       if (!shown.includes(approval.id))
@@ -39,17 +48,30 @@ export class TuiEvents {
    * It refuses to send a message until it has had an event for the last one. Without this, nobody
    * could steer a run that began with a tool call, or send anything behind a waiting input.
    */
-  #acknowledge({ sessionKey, receipts }: Update): void {
+  #acknowledge({ sessionKey, receipts, status }: Update): void {
+    // After a command it would go on showing "sending".
+    if (status.run && receipts.some(({ kind }) => kind === "command"))
+      this.reassure(sessionKey, status.run.id);
     for (const receipt of receipts) {
       const joined = receipt.state === "delivered" && receipt.runId !== receipt.id;
       if (receipt.kind === "message" && isOpen(receipt) && !joined) this.reassure(sessionKey, receipt.id);
     }
   }
 
+  /** A command is not in the transcript. Without a place there, it sinks to the bottom at each reload. */
+  #showCommands({ sessionKey, receipts, status }: Update): void {
+    for (const receipt of receipts) {
+      const { id, kind, command } = receipt;
+      if (kind !== "command" || command === "btw") continue;
+      const message = { ...userSays(receipt), __openclaw: sentAs(id, `command:${id}`, status.lastSeq || 1) };
+      this.#audience.tell("openclaw-tui", "session.message", { sessionKey, message });
+    }
+  }
+
   #showEntries({ sessionKey, entries }: Update): void {
     for (const entry of entries) {
       if (entry.type === "notice") this.#say(sessionKey, `notice:${entry.seq}`, gatewaySays(entry.text));
-      if (entry.type !== "input") continue;
+      if (entry.type !== "input" || this.#drawn.delete(`${sessionKey}\n${entry.inputId}`)) continue;
       for (const message of messagesOf(entry)) {
         this.#audience.tell("openclaw-tui", "session.message", { sessionKey, message });
       }
