@@ -12,10 +12,10 @@ import { harnessActed } from "./harness.ts";
 import { jobEnded } from "./jobs.ts";
 import { liftPause } from "./pause.ts";
 import { halt, pauseIfHomeless, pauseIfStale, pauseUnwatched, release, takeOver } from "./recovery.ts";
-import { replied, requestFailed } from "./reply.ts";
+import { keepSetup, replied, requestFailed } from "./reply.ts";
 import { isRequest, judge } from "./requests.ts";
 import { advance, startRunIfDue } from "./run.ts";
-import type { Mail, State } from "./state.ts";
+import type { Mail, Session, State } from "./state.ts";
 import { dismiss, takeTask, timeOutIfDue, writeToParent } from "./subagent.ts";
 import { workOf } from "./work.ts";
 
@@ -41,7 +41,7 @@ export function decide(state: State, events: readonly Event[], moment: Moment): 
   const change = new Change(state, moment);
   const { session } = change;
   const mayAct = (): boolean => !moment.closing && (session.owner ?? moment.node) === moment.node;
-  if (moment.setup?.generation === session.context.generation) session.context.setup ??= moment.setup.id;
+  if (session.owner === moment.node) keepSetup(change);
 
   const verdicts = events.map((event): Verdict => {
     if (!isRequest(event)) {
@@ -50,20 +50,21 @@ export function decide(state: State, events: readonly Event[], moment: Moment): 
     }
     const verdict = judge(change, event);
     // A later event in the batch must find the run that this message starts.
-    if (event.type === "message" && mayAct() && !pauseIfHomeless(change)) startRunIfDue(change);
+    if (event.type === "message" && mayAct()) startRunIfDue(change);
     return verdict;
   });
 
   const acting = mayAct();
-  if (acting) act(change, state.session.owner !== moment.node);
+  if (acting) act(change, state.session);
   return conclude(state, change, verdicts, acting);
 }
 
-function act(change: Change, isNewOwner: boolean): void {
+function act(change: Change, before: Session): void {
   const { session } = change;
+  const isNewOwner = before.owner !== change.moment.node;
   session.wakeAt = undefined;
   if (isNewOwner) pauseIfStale(change);
-  pauseIfHomeless(change);
+  if ((isNewOwner || before.pause) && session.run && !session.run.ending) pauseIfHomeless(change);
   timeOutIfDue(change);
   advance(change);
   writeToParent(change);

@@ -7,6 +7,7 @@ import { jobEnded } from "./jobs.ts";
 import { pauseSession } from "./pause.ts";
 import { hasWork } from "./stop.ts";
 import { withOutput } from "./wording.ts";
+import { startsWork } from "./work.ts";
 
 const CRASHES_BEFORE_PAUSE = 3;
 const STALE_AFTER_MS = 24 * 3_600_000;
@@ -51,10 +52,8 @@ export function pauseIfStale(change: Change): void {
 
 /** Work never goes on in a folder that only has the same path. */
 export function pauseIfHomeless(change: Change): boolean {
-  const { session, moment } = change;
-  const isHomeless =
-    session.owner !== moment.node && hasWork(change) && !moment.hasWorkspace(session.workspace);
-  if (isHomeless && !session.run?.ending) pauseSession(change, "workspace");
+  const isHomeless = !change.moment.hasWorkspace(change.session.workspace);
+  if (isHomeless) pauseSession(change, "workspace");
   return isHomeless;
 }
 
@@ -67,5 +66,6 @@ export function halt(change: Change, message: string): void {
 
 export function pauseUnwatched(change: Change): void {
   const onlyEnding = change.session.run?.ending && change.waiting().length === 0;
-  if (hasWork(change) && !onlyEnding) pauseSession(change, "reopened");
+  const wouldWakeChild = change.session.outbox.some(startsWork);
+  if ((hasWork(change) && !onlyEnding) || wouldWakeChild) pauseSession(change, "reopened");
 }

@@ -24,11 +24,17 @@ export function startRequest(change: Change, run: Run): void {
   };
 }
 
+/** Records the system prompt and tool list. Only the engine that made the request knows which they were. */
+export function keepSetup({ session: { context }, moment: { setup } }: Change): void {
+  if (setup?.generation === context.generation) context.setup ??= setup.id;
+}
+
 export function replied(change: Change, attempt: number, reply: Reply, calls: PlannedCall[]): void {
   const { session } = change;
   const { run, context } = session;
   if (run?.phase.name !== "replying" || run.phase.attempt !== attempt) return;
 
+  keepSetup(change);
   const { parts, usage } = reply;
   const { generation } = run.phase;
   appendReply(change, run, { attempt, generation, parts, usage });

@@ -6,6 +6,7 @@ import type { Change } from "./change.ts";
 import { isCompactionDue, resetContext, startCompaction } from "./compaction.ts";
 import { abandonPrompt, advancePrompt, startPrompt } from "./harness.ts";
 import { pauseSession } from "./pause.ts";
+import { pauseIfHomeless } from "./recovery.ts";
 import { keepCutReply, startRequest } from "./reply.ts";
 import { originOf } from "./rights.ts";
 import type { Origin, Run } from "./state.ts";
@@ -28,7 +29,7 @@ export function startRunIfDue(change: Change): void {
   if (session.run || session.pause) return;
   const starters = startersFor(change);
   const [first] = starters;
-  if (!first && !session.context.compact) return;
+  if ((!first && !session.context.compact) || pauseIfHomeless(change)) return;
   change.wantsRoom = !moment.hasRoom(session.parent?.depth ?? 0);
   if (change.wantsRoom) {
     holdUp(change, first, "no-room");

@@ -89,6 +89,8 @@ export interface Run extends Origin {
   hasAsked?: boolean;
   /** It only compacts the context, between two runs, and takes no input. */
   compactOnly?: boolean;
+  /** A restart cut off a prompt that its harness may have acted on. */
+  wasPrompted?: boolean;
   ending?: Ending;
   retries: number;
   crashes: number;

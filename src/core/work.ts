@@ -24,9 +24,11 @@ export type Work = Task & {
 };
 
 export function workOf(state: State): Work[] {
-  const { run, jobs, outbox } = state.session;
+  const { run, jobs, outbox, pause } = state.session;
   // Letters to one session go one at a time, so that they arrive in order.
-  const due = outbox.filter((mail, index) => outbox.findIndex(({ to }) => to === mail.to) === index);
+  const due = outbox
+    .filter((mail, index) => outbox.findIndex(({ to }) => to === mail.to) === index)
+    .filter((mail) => !(pause && startsWork(mail)));
   return [
     ...(run ? workOfRun(state, run) : []),
     ...jobs.map(
@@ -34,6 +36,11 @@ export function workOf(state: State): Work[] {
     ),
     ...due.map((mail): Work => ({ kind: "mail", key: mail.id, mail })),
   ];
+}
+
+/** Such a letter waits while its sender is paused. */
+export function startsWork({ letter }: Mail): boolean {
+  return letter.kind === "task" || letter.kind === "resume";
 }
 
 function workOfRun(state: State, { id: runId, phase, ending }: Run): Work[] {

@@ -67,8 +67,9 @@ export class SessionSetup {
   }
 
   of(session: Session, notify: (text: string) => void): Promise<Setup> {
-    const { generation } = session.context;
-    if (this.#latest?.generation !== generation)
+    const { generation, setup: id } = session.context;
+    // Another node may have recorded its own meanwhile.
+    if (this.#latest?.generation !== generation || (id !== undefined && id !== this.used?.id))
       this.#latest = { generation, setup: this.#make(session, notify) };
     return this.#latest.setup;
   }
