@@ -18,7 +18,7 @@ export interface Outcome extends SuiteResult {
 }
 
 /** A new network namespace has loopback and nothing else, so a peer's update checks and telemetry go nowhere. */
-const LOOPBACK_ONLY = [
+export const LOOPBACK_ONLY = [
   "-rn",
   "sh",
   "-c",

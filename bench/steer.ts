@@ -17,6 +17,8 @@ import { suite } from "./suite.ts";
 
 const WORK_MS = 10_000;
 const STEER_AFTER_MS = 1000;
+/** It does not divide a second, so the steers do not all land on a chunk. */
+const CHUNK_EVERY_MS = 80;
 /** Long enough that a quick steer is over before the next sample's run starts. */
 const GAP_MS = 1200;
 /** A steer that waits out the work takes the same nine seconds each time, so a few samples do. */
@@ -25,7 +27,7 @@ const SAMPLES = { quick: 20, waiting: 3 };
 type Trial = (model: Model, conversation: Conversation) => Promise<number>;
 
 async function steerReply(model: Model, conversation: Conversation, workMs = WORK_MS): Promise<number> {
-  const { ended } = await startRun(model, conversation, streamFor(workMs));
+  const { ended } = await startRun(model, conversation, streamFor(workMs, CHUNK_EVERY_MS));
   await delay((workMs * STEER_AFTER_MS) / WORK_MS);
   const ms = await timeToModel(model, conversation.steer);
   await ended;

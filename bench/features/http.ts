@@ -36,7 +36,7 @@ export function httpConnection(port: number): Connection {
     async call(method, params) {
       const route = ROUTES[method];
       if (!route) throw new Error(`Add the route of ${method} to bench/features/http.ts.`);
-      return JSON.parse(await text(await send(...route, params)));
+      return JSON.parse(await text(await send(route[0], route[1], params)));
     },
     async watch(sessionKey, listener, since) {
       const response = await send("GET", "/events", { sessionKey, since });

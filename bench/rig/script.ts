@@ -33,6 +33,6 @@ export function scriptsIn(text: string): Script[] {
   );
 }
 
-export function streamFor(ms: number): Script {
-  return { chunks: ms / 200, everyMs: 200 };
+export function streamFor(ms: number, everyMs = 200): Script {
+  return { chunks: ms / everyMs, everyMs };
 }

@@ -33,10 +33,12 @@ export async function untilIdle(session: Session): Promise<void> {
   }
 }
 
-/** Only a session with work can be paused, so it is given a short reply to finish. */
+/** Resolves when a short reply has ended, and its run is held at the boundary after it. */
 export async function holdPaused(model: Model, session: Session): Promise<void> {
-  const input = await holdBusy(model, session, streamFor(200));
+  await holdBusy(model, session, streamFor(200));
   const { receipt } = await session.send("/pause");
   if (!receipt.reply?.startsWith("Pausing")) throw new Error(`/pause answered: ${receipt.reply}`);
-  await input.answer();
+  for await (const event of session.events()) {
+    if (event.type === "update" && event.status.run?.activity === "paused") return;
+  }
 }

@@ -1,6 +1,5 @@
 /** A plain client of Gateway protocol 4. Coxswain and OpenClaw are both driven by it. */
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import WebSocket from "ws";
 import type { Conversation } from "./contestant.ts";
 
@@ -30,7 +29,7 @@ export function newSessionKey(): string {
 
 export async function openSocket(port: number, caps: string[] = []): Promise<Socket> {
   const ws = new WebSocket(`ws://127.0.0.1:${port}`);
-  await once(ws, "message");
+  await challengeOf(ws);
   const calls = new Map<string, Pending<unknown>>();
   const runs = new Map<string, Pending<string>>();
   let lastId = 0;
@@ -62,6 +61,9 @@ export async function openSocket(port: number, caps: string[] = []): Promise<Soc
     scopes: ["operator.admin"],
     auth: { token: TOKEN },
     caps,
+  }).catch((error) => {
+    ws.terminate();
+    throw error;
   });
 
   return {
@@ -82,6 +84,14 @@ export async function openSocket(port: number, caps: string[] = []): Promise<Soc
       ws.terminate();
     },
   };
+}
+
+/** A gateway that is still starting may refuse the connection, or take it and hang up. */
+function challengeOf(ws: WebSocket): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    ws.once("message", resolve).on("error", reject);
+    ws.once("close", () => reject(new Error("The gateway hung up.")));
+  });
 }
 
 function hearChat(
