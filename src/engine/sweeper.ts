@@ -71,8 +71,13 @@ export class Sweeper {
     for (const owner of new Set(unfinished.flatMap(({ owner }) => owner ?? []))) {
       if (await this.#cluster.isAlive(owner)) living.add(owner);
     }
+    const isOrphan = ({ key, owner }: { key: string; owner?: string }): boolean => {
+      if (owner === undefined) return !engine.lanes.isWaiting(key);
+      // A commit that seemed to fail can land later, and make this node an owner without its knowing.
+      return owner === engine.node ? !engine.sessions.has(key) : !living.has(owner);
+    };
     const orphans = unfinished
-      .filter(({ key, owner }) => (owner === undefined ? !engine.lanes.isWaiting(key) : !living.has(owner)))
+      .filter(isOrphan)
       .map(({ key }) => ({ key, order: clock.random() }))
       .sort((a, b) => a.order - b.order)
       .values();
