@@ -11,7 +11,7 @@ import type { SessionEvent, Update } from "../protocol/events.ts";
 import type { InputState, Receipt } from "../protocol/receipt.ts";
 import type { JobStatus, RunningCall, SessionStatus } from "../protocol/status.ts";
 import { Remarks } from "./view/remarks.ts";
-import { type CallRow, inputKey, type Row } from "./view/rows.ts";
+import { type CallRow, inputKey, type Row, withoutVerb } from "./view/rows.ts";
 import { Streams } from "./view/streams.ts";
 import { Transcript } from "./view/transcript.ts";
 import { waitingLabel } from "./view/words.ts";
@@ -205,7 +205,12 @@ export class SessionView {
   }
 
   #activeCall(row: CallRow, { title, attempt }: RunningCall): CallRow {
-    return { ...row, title, state: "active", output: this.#streams.output(attempt) };
+    return {
+      ...row,
+      title: withoutVerb(row.name, title),
+      state: "active",
+      output: this.#streams.output(attempt),
+    };
   }
 
   #notify(reset: boolean): void {

@@ -24,6 +24,8 @@ import { accent, bad, bold, caution, dim, plain, steering } from "./theme.ts";
 export const SPINNER_MS = 120;
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const OFFLINE =
+  "Offline. Reconnecting, and what you send will go out then. If this lasts, check that the gateway is running.";
 const MAX_WAITING_LINES = 5;
 const MAX_WORK_LINES = 3;
 const EXPANDED_JOB_LINES = 5;
@@ -38,7 +40,7 @@ export function linkLines(link: Link | undefined, width: number): string[] {
     case "connecting":
       return [dim("Connecting…")];
     case "offline":
-      return wrap("Offline, and reconnecting. What you send goes once the gateway is back.", width, caution);
+      return wrap(OFFLINE, width, caution);
     case "refused":
       return wrap(`Disconnected. ${link.error.message}`, width, bad);
     default:
@@ -131,12 +133,8 @@ export function footerLine({ sessionKey, status }: SessionView, width: number): 
       ? ` · ${shortPath(workspace)}`
       : "";
   const mode = status.queue.mode === "steer" ? "" : ` · ${status.queue.mode} mode`;
-  const context = status.context.tokens > 0 ? ` · ${contextLabel(status)}` : "";
-  return spread(
-    dim(oneLine(sessionName(sessionKey, label) + mode + place)),
-    dim(oneLine(modelLabel(status)) + context),
-    width,
-  );
+  const model = [modelLabel(status), contextLabel(status)].filter(Boolean).join(" · ");
+  return spread(dim(oneLine(sessionName(sessionKey, label) + mode + place)), dim(oneLine(model)), width);
 }
 
 function shortPath(path: string): string {

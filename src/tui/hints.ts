@@ -26,7 +26,9 @@ export function composerHints(view: SessionView, typed: string): Hint[] {
   const help: Hint[] = typed === "" ? [["?", "keys"]] : [];
   if (!view.status?.run) return [enter, ...pending, ["/", "commands"], ["@", "files"], ...help];
   const hurries = typed === "" && view.waiting.some(({ editable }) => editable);
-  const steerNow: Hint[] = [["Ctrl+S", hurries ? "hurries the last" : "steers now"]];
-  const sends: Hint[] = [enter, ...steerNow, ["Ctrl+Q", "after this run"]];
-  return view.status.approvals.length > 0 ? [...pending, ...sends] : [...sends, ...pending, ...help];
+  const steerNow: Hint = ["Ctrl+S", hurries ? "steers with the last" : "steers now"];
+  const sends: Hint[] = [enter, steerNow, ["Ctrl+Q", "after this run"]];
+  // A narrow terminal shows only the first few.
+  const isPending = view.status.approvals.length > 0 || typed === "";
+  return isPending ? [...pending, ...sends, ...help] : [...sends, ...pending];
 }

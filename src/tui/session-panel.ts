@@ -101,7 +101,13 @@ function treeOf(sessions: readonly SessionSummary[], currentKey: string): Select
       const { sessionKey, status } = session;
       const label =
         (depth === 0 ? "" : `${"  ".repeat(depth - 1)}└ `) + oneLine(sessionName(sessionKey, status.label));
-      const description = describeSession(session) + (sessionKey === currentKey ? " · open" : "");
+      const description = [
+        sessionKey === currentKey && "Open",
+        describeSession(session),
+        oneLine(status.title ?? ""),
+      ]
+        .filter(Boolean)
+        .join(" · ");
       return [{ value: sessionKey, label, description }, ...branch(sessionKey, depth + 1)];
     });
   return branch(undefined, 0);

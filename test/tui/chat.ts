@@ -3,7 +3,7 @@ import { configFor, newUser } from "../support/cli.ts";
 import { startMockProvider } from "../support/mock-provider.ts";
 import { HAS_TMUX, openTerminal, shellQuote } from "../support/tmux.ts";
 
-if (!HAS_TMUX) console.warn("Skipping the terminal's end-to-end tests, because tmux is not on PATH.");
+if (!HAS_TMUX) process.stderr.write("Skipping the terminal UI's tests. Install tmux to run them.\n");
 
 export const RUNS_COMMANDS = { tools: { exec: { mode: "full" } } };
 
@@ -18,16 +18,19 @@ export async function atShell({ config = {}, env = {}, columns = 100, rows = 40 
     await mock.close();
   });
 
-  async function launch(args = ["chat"], nodeFlags: string[] = []) {
+  async function start(args = ["chat"], nodeFlags: string[] = []) {
     await terminal.sees(/shell>\s*$/);
     terminal.enter(`clear; ${shellQuote([process.execPath, ...nodeFlags, user.bin, ...args])}`);
+  }
+  async function launch(...args: Parameters<typeof start>) {
+    await start(...args);
     await terminal.sees("mock/m");
   }
   async function quit() {
     terminal.press("C-d");
     await terminal.sees(/shell>\s*$/);
   }
-  return { mock, user, terminal, launch, quit };
+  return { mock, user, terminal, start, launch, quit };
 }
 
 export async function inChat(options?: Parameters<typeof atShell>[0]) {

@@ -117,6 +117,14 @@ test("sessions keep their own rows and drafts, and one can be deleted", async ()
   expect((await client.sessions()).sessions).toMatchObject([{ sessionKey: "agent:main:main" }]);
 });
 
+test("a new session is listed by its first words", async () => {
+  const { page, button, send } = await openApp();
+  await button("New session").click();
+  await page.getByRole("heading", { level: 1, name: /^\d{4}-/ }).waitFor();
+  await send("plan the regatta");
+  await page.getByRole("navigation").getByRole("link", { name: "plan the regatta" }).waitFor();
+});
+
 test("earlier messages load in order, without moving what is being read", async () => {
   const { page, button, conversation, sees, client } = await openApp();
   for (let n = 0; n < 100; n++) await (await client.session().send(`message ${n}.`)).closed();

@@ -6,7 +6,7 @@ import { configFor, newUser } from "../support/cli.ts";
 import { startMockProvider } from "../support/mock-provider.ts";
 import { CHROMIUM, launchBrowser } from "./browser.ts";
 
-if (!CHROMIUM) process.stderr.write("Skipping the web UI's tests: chromium is not on PATH.\n");
+if (!CHROMIUM) process.stderr.write("Skipping the web UI's tests. Put chromium on PATH to run them.\n");
 
 export const test = base.skipIf(!CHROMIUM);
 

@@ -1,6 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
+import { startMockHarness } from "../support/mock-harness.ts";
 import { gate } from "../support/mock-provider.ts";
 import { ANY_COMMAND, eventually, openApp, test } from "./fixture.ts";
 
@@ -203,4 +204,36 @@ test("a side question is answered without touching the run or the history", asyn
   expect(await page.locator("[aria-live=polite]").textContent()).toContain("blue");
   await page.reload();
   await eventually(rows).toEqual([expect.stringMatching(/^begin/), "Working"]);
+});
+
+test("a harness's session shows its calls, and a steer from its offer to its landing", async () => {
+  const harness = await startMockHarness();
+  onTestFinished(harness.close);
+  const { page, send, sees, rows, waiting } = await openApp({
+    config: { acp: { agents: { mock: harness.agent } } },
+  });
+  await send("/acp spawn mock");
+  await page.getByRole("navigation").getByRole("link", { name: "mock" }).click();
+  await page.getByRole("heading", { name: "mock" }).waitFor();
+  await send("build it");
+  const prompt = await harness.next("session/prompt");
+  prompt.say("Building.");
+  prompt.startCall("c", "make");
+  await sees("make");
+  await send("use pnpm");
+  const steer = await harness.next("_session/steering");
+  await waiting.getByText("offered to the harness").waitFor();
+  steer.reply({ outcome: "injected" });
+  prompt.endCall("c", "built");
+  prompt.say("Switching.", "next");
+  await sees("Switching.");
+  prompt.finish();
+  await sees(/^Answered$/);
+
+  const live = await rows();
+  expect(live.join("\n")).toMatch(
+    /^build it.*\nBuilding.\n\w+ make done\nuse pnpm.*Steer .*\nSwitching.\nAnswered/,
+  );
+  await page.reload();
+  await eventually(rows).toEqual(live);
 });

@@ -131,13 +131,19 @@ export function withResult(call: CallRow | undefined, result: Stored<ResultEntry
     type: "call",
     callId,
     name,
-    title,
+    title: withoutVerb(name, title),
     state: outcome,
     output: text,
     diff,
     jobId,
     endedAt: at,
   };
+}
+
+/** A harness titles its `read` call "Read a.ts", and the name is shown already. */
+export function withoutVerb(name: string, title: string): string {
+  const verb = `${name.charAt(0).toUpperCase()}${name.slice(1)} `;
+  return title.startsWith(verb) ? title.slice(verb.length) : title;
 }
 
 const PREVIEW_LENGTH = 200;

@@ -80,11 +80,11 @@ export function waitingLabel(receipt: Receipt, { run, pause }: SessionStatus): s
   return `waiting for ${pause ? "/resume" : next}${why}`;
 }
 
-/** A prompt that did not wait has only its state to tell. The run's last row gives any error. */
+/** A prompt that did not wait has only its state to tell. The run's last row says what went wrong. */
 export function receiptLabel({ receipt, midRun }: InputRow): string {
   if (!receipt) return "";
   const { state, reason, acceptedAt, deliveredAt = acceptedAt } = receipt;
-  const isPlain = !midRun && !reason && deliveredAt - acceptedAt < 1000;
+  const isPlain = !midRun && (!reason || state === "unanswered") && deliveredAt - acceptedAt < 1000;
   return isPlain ? state : describeReceipt({ ...receipt, detail: undefined });
 }
 
@@ -141,14 +141,16 @@ export function modelLabel({ harness, model }: SessionStatus): string {
   return model ?? "no model";
 }
 
-/** Such as `12.4k of 200k (6%)`. */
-export function contextLabel({ context: { tokens, window } }: SessionStatus): string {
+/** Such as `12.4k of 200k (6%)`. Empty before the first message, and for a harness that does not tell. */
+export function contextLabel({ context: { tokens, window }, harness }: SessionStatus): string {
+  if (tokens === 0 || (harness && !window)) return "";
   if (!window) return `${formatCount(tokens)} tokens`;
   return `${formatCount(tokens)} of ${formatCount(window)} (${Math.round((100 * tokens) / window)}%)`;
 }
 
-/** Such as `12k in (9k cached) · 800 out · 2 cuts`. */
+/** Such as `12k in (9k cached) · 800 out · 2 cuts`. Empty until something is counted. */
 export function usageLabel({ input, output, cacheRead, cuts }: UsageTotals): string {
+  if (input + output === 0) return "";
   const cached = cacheRead > 0 ? ` (${formatCount(cacheRead)} cached)` : "";
   const cut = cuts > 0 ? ` · ${counted(cuts, "cut")}` : "";
   return `${formatCount(input)} in${cached} · ${formatCount(output)} out${cut}`;

@@ -5,12 +5,13 @@ import { addressOf } from "../state/address.ts";
 import { fitsActivity, fitsSessions } from "../state/display.ts";
 import { activityDocked, sheet } from "../state/layout.ts";
 import type { SessionProps } from "../state/open-session.ts";
+import { nameOf } from "../state/sessions.ts";
 import { DeleteSession } from "./delete-session.tsx";
 import { IconButton } from "./icon.tsx";
 
 export function Header({ session }: SessionProps): JSX.Element {
   const status = session.status.value;
-  const name = sessionName(session.api.key, status?.label);
+  const name = nameOf(session.api.key, status);
   const state = status?.approvals.length ? "Approval needed · " : status?.run ? "● " : "";
   useEffect(() => {
     document.title = `${state}${name} · Coxswain`;

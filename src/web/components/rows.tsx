@@ -123,7 +123,8 @@ function Call({ row }: { row: CallRow }): JSX.Element {
       <span class={`mark mark-${state}`}>{callLabel(row)}</span>
     </>
   );
-  const open = diff !== undefined || state === "failed" || (state === "active" && output !== "");
+  const open =
+    diff !== undefined || name === "plan" || state === "failed" || (state === "active" && output !== "");
   return (
     <Fold class={`card call call-${state}`} summary={summary} open={open}>
       {(title.length > 40 || title.includes("\n")) && !diff && <pre class="output">{title}</pre>}

@@ -2,12 +2,12 @@ import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import type { Client } from "../../client/client.ts";
-import { activityLabel, keyOfName, sessionName } from "../../client/view.ts";
+import { activityLabel, keyOfName } from "../../client/view.ts";
 import type { SessionSummary } from "../../protocol/api.ts";
 import { addressOf } from "../state/address.ts";
 import type { SessionProps } from "../state/open-session.ts";
 import { useSessionList } from "../state/session-list.ts";
-import { freshName } from "../state/sessions.ts";
+import { freshName, nameOf } from "../state/sessions.ts";
 import { Icon, IconButton } from "./icon.tsx";
 import { Settings } from "./settings.tsx";
 
@@ -28,7 +28,9 @@ export function Sessions({ session, client }: SessionProps & { client: Client })
     .map((summary) => (summary.sessionKey === key && status ? { sessionKey: key, status } : summary))
     .filter(({ sessionKey, status }) =>
       name
-        ? `${sessionKey} ${status.label ?? ""}`.toLowerCase().includes(name.toLowerCase())
+        ? `${sessionKey} ${status.label ?? ""} ${status.title ?? ""}`
+            .toLowerCase()
+            .includes(name.toLowerCase())
         : !status.parent || sessionKey === key,
     );
   const isNew = name !== "" && !all.some(({ sessionKey }) => sessionKey === keyOfName(name));
@@ -98,7 +100,7 @@ function Listed({
       >
         <span class={`dot ${held ? "dot-held" : status.run ? "dot-running" : ""}`} />
         <span class="entry-text">
-          <span class="clip">{sessionName(sessionKey, status.label)}</span>{" "}
+          <span class="clip">{nameOf(sessionKey, status)}</span>{" "}
           <span class="clip faint">
             {status.run || status.pause ? activityLabel(status) : lastUsed(status)}
           </span>

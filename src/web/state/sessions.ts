@@ -1,4 +1,6 @@
 import { signal } from "@preact/signals";
+import { sessionName } from "../../client/view.ts";
+import type { SessionStatus } from "../../protocol/status.ts";
 
 const REFRESH_MS = 5000;
 
@@ -17,4 +19,10 @@ export function refreshWhileVisible(): void {
 export function freshName(): string {
   const local = new Date(Date.now() - new Date().getTimezoneOffset() * 60_000);
   return local.toISOString().slice(0, 19).replace("T", "-").replaceAll(":", "");
+}
+
+/** A name that nobody chose gives way to the session's first words. */
+export function nameOf(key: string, status: SessionStatus | undefined): string {
+  const name = sessionName(key, status?.label);
+  return (/^\d{4}-\d\d-\d\d-\d{6}$/.test(name) && status?.title) || name;
 }

@@ -55,7 +55,7 @@ export function spansOf(rows: readonly Row[], run: SessionStatus["run"]): Span[]
       clock = Math.max(clock, row.endedAt ?? clock);
     }
   }
-  if (run?.activity === "replying" || run?.activity === "harness") {
+  if (run?.activity === "replying" || (run?.activity === "harness" && run.step !== step)) {
     spans.push({ key: "step:active", kind: "step", label: `Step ${run.step}`, state: "active", from: clock });
   }
   return spans;
