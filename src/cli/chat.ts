@@ -2,6 +2,7 @@ import type { Reached } from "../app/local.ts";
 import { describeOwner } from "../app/state-folder.ts";
 import { createClient } from "../client/client.ts";
 import { DEFAULT_SESSION_KEY } from "../protocol/api.ts";
+import { endEarlyInput, isOnTerminal } from "../tui/early-input.ts";
 import { type ChatOptions, runLineChat, runTui } from "../tui/index.ts";
 import type { Flags } from "./flags.ts";
 import { ensureHarness, harnessSessionKey, useModel } from "./session-setup.ts";
@@ -14,8 +15,6 @@ export interface Opened {
   banner: (string | undefined)[];
   firstMessage?: string;
 }
-
-const onTerminal = process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb";
 
 export async function chat(words: string[], given: Flags): Promise<void> {
   const flags = given.acp === undefined ? given : { ...given, session: harnessSessionKey(given.acp) };
@@ -36,7 +35,7 @@ export async function chat(words: string[], given: Flags): Promise<void> {
       firstMessage: words.join(" ") || firstMessage,
       signal,
     };
-    if (onTerminal) await runTui({ ...options, offerLastSession: flags.session === undefined });
+    if (isOnTerminal()) await runTui({ ...options, offerLastSession: flags.session === undefined });
     else if (!(await runLineChat(options)).ok) process.exitCode = 1;
   } finally {
     await reached.close();
@@ -50,7 +49,8 @@ async function open(flags: Flags): Promise<Opened> {
   const { reachLocal, readLocalSetup } = await import("./embedded.ts");
   let setup = await readLocalSetup(flags);
   const lacksModel = (): boolean => !setup.isUsable && setup.models.model === undefined;
-  if (lacksModel() && onTerminal && !setup.loaded.exists) {
+  if (lacksModel() && isOnTerminal() && !setup.loaded.exists) {
+    endEarlyInput();
     await (await import("./first-run.ts")).firstRun(setup.loaded);
     setup = await readLocalSetup(flags);
   }

@@ -2,6 +2,7 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { VERSION } from "../app/version.ts";
 import { QUEUE_MODES } from "../protocol/queue.ts";
+import { endEarlyInput, startEarlyInput } from "../tui/early-input.ts";
 import type { Flags } from "./flags.ts";
 
 const OPTIONS = {
@@ -42,8 +43,10 @@ export function createProgram(): Command {
     .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, "coxswain:")) })
     .showHelpAfterError("Add --help to see the usage.");
 
-  const chat = async (words: string[], flags: Flags): Promise<void> =>
-    (await import("./chat.ts")).chat(words, flags);
+  const chat = async (words: string[], flags: Flags): Promise<void> => {
+    startEarlyInput();
+    await import("./chat.ts").then((loaded) => loaded.chat(words, flags)).finally(endEarlyInput);
+  };
 
   add(program, "chat [text...]", "Chat with an agent that works in this folder", [
     ...(["config", "stateDir", "session", "model", "demo", "acp"] as const),
