@@ -19,7 +19,7 @@ export function runtimeContract(start) {
         const { body } = request;
         if (isTitleRequest(request)) return "Title";
         seen.push(
-          `${JSON.stringify(body.messages ?? body.input)
+          `${JSON.stringify(body.messages ?? body.input ?? body.contents)
             .match(WORDS)
             ?.join(" ")}`,
         );
@@ -178,7 +178,7 @@ export function runtimeContract(start) {
 
 /** Harnesses ask a model to name each session, beside the work. */
 export function isTitleRequest({ messages, body }) {
-  return /short title|<session>/.test(JSON.stringify(messages.at(-1))) && !body.tools?.length;
+  return /short title|<session>|Generate a title/.test(JSON.stringify(messages)) && !body.tools?.length;
 }
 
 export function hasEnded(pid) {

@@ -167,7 +167,8 @@ it.runIf(process.platform === "linux")(
 it("gives a harness its own key and its configured variables, and no other secret", async () => {
   const env = {
     PATH: process.env.PATH,
-    LANG: "C",
+    GIT_CONFIG_KEY_0: "user.name",
+    DATABASE_URL: "postgres://me:hunter2@db/app",
     OPENAI_API_KEY: "own-key-123",
     ANTHROPIC_API_KEY: "other-key-123",
     COXSWAIN_GATEWAY_TOKEN: "gateway-token-123",
@@ -180,7 +181,11 @@ it("gives a harness its own key and its configured variables, and no other secre
   const { main } = await startEngine({ agents, env, secrets: ["config-secret-123"] });
   await main.ask("/acp spawn codex");
   const inherited = (await harness.process(0)).env;
-  expect(Object.keys(env).filter((name) => name in inherited)).toEqual(["PATH", "LANG", "OPENAI_API_KEY"]);
+  expect(Object.keys(env).filter((name) => name in inherited)).toEqual([
+    "PATH",
+    "GIT_CONFIG_KEY_0",
+    "OPENAI_API_KEY",
+  ]);
   expect(inherited.MY_TOKEN).toBe("given");
 });
 

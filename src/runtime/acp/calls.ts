@@ -37,10 +37,11 @@ export class Call {
     if (output) this.#printed = (this.#printed + output).slice(-2 * this.#limits.maxBytes);
   }
 
-  /** Claude Code names a call before its model has written the arguments. */
+  /** Claude Code and opencode name a call before their model has written its arguments. */
   get isDescribed(): boolean {
-    const { status = "pending", rawInput } = this.#known;
-    return status !== "pending" || JSON.stringify(rawInput) !== "{}";
+    const { status = "pending", kind, rawInput } = this.#known;
+    if (status !== "pending" || rawInput === undefined) return true;
+    return kind === "execute" ? this.#command !== undefined : JSON.stringify(rawInput) !== "{}";
   }
 
   get hasEnded(): boolean {
@@ -53,9 +54,13 @@ export class Call {
 
   /** The command itself where there is one, since an owner approves by this. */
   get title(): string {
-    const { kind, rawInput, title } = this.#known;
+    return this.#limits.secrets.redact(this.#command ?? this.#known.title ?? this.name);
+  }
+
+  get #command(): string | undefined {
+    const { kind, rawInput } = this.#known;
     const command = kind === "execute" ? shellInput.safeParse(rawInput).data?.command : undefined;
-    return this.#limits.secrets.redact([command ?? title ?? this.name].flat().join(" "));
+    return Array.isArray(command) ? command.join(" ") : command;
   }
 
   get args(): Json {

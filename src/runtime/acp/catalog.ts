@@ -53,7 +53,7 @@ const READY_MADE: Record<string, ReadyMade> = {
 };
 
 /** Stricter than for a command, which its owner approves: a harness runs what it likes. */
-const CREDENTIAL = /(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)/i;
+const CREDENTIAL = /SECRET|(KEY|KEY_ID|TOKEN|PASSWORD|PASSWD|CREDENTIALS)$/i;
 
 export interface Harness {
   name: string;
@@ -81,7 +81,7 @@ export function catalogOf({ agents = {}, env, secrets = [] }: HarnessOptions): M
     const [agent, readyMade] = [configured.get(name), readyMades.get(name)];
     const keys = readyMade?.keys ?? [];
     const inherited = Object.entries(known.scrub(env, keys)).filter(
-      ([variable]) => keys.includes(variable) || !CREDENTIAL.test(variable),
+      ([variable, value]) => keys.includes(variable) || !isCredential(variable, value),
     );
     return {
       name,
@@ -93,6 +93,12 @@ export function catalogOf({ agents = {}, env, secrets = [] }: HarnessOptions): M
     };
   };
   return new Map([...readyMades.keys(), ...configured.keys()].map((name) => [name, entry(name)]));
+}
+
+/** A proxy's address is kept even with a password in it, as without it the harness could reach nothing. */
+function isCredential(variable: string, value = ""): boolean {
+  const hasPassword = URL.canParse(value) && new URL(value).password !== "";
+  return CREDENTIAL.test(variable) || (hasPassword && !/_PROXY$/i.test(variable));
 }
 
 export function locate({ command, env }: Harness): string | undefined {

@@ -17,7 +17,7 @@ import { Call, type OutputLimits } from "./calls.ts";
 
 export const NOT_ANSWERED: RequestPermissionResponse = { outcome: { outcome: "cancelled" } };
 
-/** The options that carry out an answer, best first. None of them grants more than was given. */
+/** The options that carry out an answer, best first. A lasting one is chosen only for `always`. */
 const OPTIONS: Record<ApprovalAnswer, PermissionOptionKind[]> = {
   once: ["allow_once"],
   always: ["allow_always", "allow_once"],
