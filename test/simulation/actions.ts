@@ -48,7 +48,7 @@ export const ACTIONS = {
       });
     },
   ],
-  spawnHarness: [1, (id) => command(id, "/acp spawn sim", { forOwners: true })],
+  spawnHarness: [1.5, (id) => command(id, "/acp spawn sim", { forOwners: true })],
   steerHarness: [
     1,
     (id) => command(id, `/acp steer --session agent:main:acp:sim ${id}`, { forOwners: true, text: id }),

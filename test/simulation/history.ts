@@ -44,7 +44,7 @@ export interface Input {
   /** Each text that it has had. */
   texts: string[];
   acceptedIn: number;
-  /** The run that was active, and not ending, before the commit that accepted it. */
+  /** The run that was active, and not ending, when it became a steer. */
   metRun?: string;
   /** The version from which it has been waiting as a steer. */
   steersSince?: number;
@@ -54,6 +54,8 @@ export interface Input {
   entry?: Entry & InputEntry;
   /** The text that a model or a harness was given. */
   seen?: string;
+  /** A harness was told that it may have had this before. */
+  wasResumed?: boolean;
 }
 
 /** A tool call that the model made. */
@@ -159,13 +161,16 @@ export class History {
       receipt,
       texts: [],
       acceptedIn: log.version,
-      metRun: run?.activity === "stopping" ? undefined : run?.id,
+
       ...this.#sourceOf(receipt),
     };
     input.receipt = receipt;
     if (input.texts.at(-1) !== receipt.text) input.texts.push(receipt.text);
-    if (isSteer(receipt)) input.steersSince ??= log.version;
-    else input.steersSince = undefined;
+    if (!isSteer(receipt)) input.steersSince = undefined;
+    else if (input.steersSince === undefined) {
+      input.steersSince = log.version;
+      input.metRun = run?.activity === "stopping" ? undefined : run?.id;
+    }
     log.inputs.set(receipt.id, input);
     return input;
   }

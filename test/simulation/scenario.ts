@@ -15,6 +15,10 @@ export function scenarioOf(random: Random) {
     policy: policyOf(random),
     /** In tokens, at ten for each entry. */
     compactAt: random.pick([60, 150, 100_000]),
+    /** How often the model calls each tool. */
+    tools: random.skew({ read: 3, write: 3, exec: 5, process: 1, spawn: 3, tell: 2, yield: 1, unknown: 0.5 }),
+    /** How many of its sub-agents run on a harness. */
+    harnessShare: random.pick([0, 0.1, 0.9]),
     actions: random.between(6, 30),
     /** The times between two actions, in ms. */
     gaps: random.pick([

@@ -41,8 +41,9 @@ export const exactlyOnce: MakeCheck = ({ history }, fail) => ({
   },
 
   harnessRead({ inputs, isResumed }) {
-    for (const { receipt, seen } of inputs) {
-      if (seen && !isResumed) fail(`the harness was given ${receipt.id} again, and not told so`);
+    for (const { receipt, seen, wasResumed } of inputs) {
+      if (seen && !isResumed && !wasResumed)
+        fail(`the harness was given ${receipt.id} again, and not told so`);
     }
   },
 

@@ -26,6 +26,13 @@ export const inOrder: MakeCheck = (_, fail) => ({
       const wasMoved = receipt.rank !== (before?.rank ?? receipt.number);
       if (wasMoved && log.underWay("move").length === 0) fail(`${receipt.id} moved, though nobody moved it`);
     }
+    // A steer that a new run turns into a follow-up was none when that run's inputs were chosen.
+    const demoted = changes
+      .filter(
+        ({ receipt, before }) =>
+          isSteer(before ?? { ...receipt, handling: receipt.asked }) && !isSteer(receipt),
+      )
+      .map(({ receipt }) => receipt);
     for (const entry of entries) {
       const input = entry.type === "input" && log.inputs.get(entry.inputId);
       const lane = input && laneOf(input.receipt);
@@ -33,7 +40,9 @@ export const inOrder: MakeCheck = (_, fail) => ({
       // A harness takes an input some time before it enters the transcript, and the queue may change meanwhile.
       const passed = log.where((other, { entry: later }) => {
         const isBehind = later ? later.seq > entry.seq : other.state === "waiting" && !log.isHarness;
-        return isBehind && laneOf(other) === lane && other.rank < input.receipt.rank;
+        return (
+          isBehind && !demoted.includes(other) && laneOf(other) === lane && other.rank < input.receipt.rank
+        );
       });
       for (const { receipt } of passed) fail(`${entry.inputId} overtook ${receipt.id} among the ${lane}`);
     }

@@ -8,12 +8,11 @@ export const storedFirst: MakeCheck = (_, fail) => ({
     if (fate === "accepted" && method !== "chat.abort" && !input) {
       return fail(`${id} was acknowledged, and is not on disk`);
     }
-    if (
-      fate === "accepted" &&
-      (does === "message" || method === "inputs.edit") &&
-      !input.texts.includes(text)
-    ) {
-      fail(`"${text}" was acknowledged, and ${id} never had that text on disk`);
+    if (fate === "accepted" && (does === "message" || method === "inputs.edit")) {
+      // An edit may share a commit with the text that it replaces.
+      const edits = log.requests.filter((other) => other.does === "edit").map((edit) => edit.text);
+      const isKept = [text, ...edits].some((version) => input.texts.includes(version));
+      if (!isKept) fail(`"${text}" was acknowledged, and ${id} never had that text on disk`);
     }
     if (fate === "accepted" && method === "inputs.withdraw" && input.receipt.state !== "withdrawn") {
       fail(`the withdrawal of ${id} was acknowledged, and it is ${input.receipt.state} on disk`);

@@ -7,6 +7,8 @@ import type { MakeCheck } from "./check.ts";
 
 interface Sent {
   host: Host;
+
+  runId?: string;
   system: string;
   lines: string[];
   /** The version that wrote its newest entry. */
@@ -18,24 +20,25 @@ export const validHistory: MakeCheck = (_, fail) => {
   /** The version of each session's last compaction, `/new` or `/model`. */
   const renewals = new Map<SessionLog, number>();
   const replies = new Map<SessionLog, number>();
+  const owners = new Map<SessionLog, string | undefined>();
 
   function requireAppendOnly(log: SessionLog, before: Sent, now: Sent): void {
-    if (renewals.get(log) >= Math.min(before.version, now.version)) return;
-    // A node that was taken for dead may still send the request that it had prepared.
-    const isStale = now.host.wasDisrupted && now.version < before.version;
-    const kept = isStale ? before.lines.slice(0, now.lines.length) : before.lines;
-    const changed = kept.findIndex((line, index) => line !== now.lines[index]);
-    if (changed >= 0) fail(`${kept[changed]} became ${now.lines[changed]}`);
+    if (renewals.get(log) >= before.version) return;
+    const changed = before.lines.findIndex((line, index) => line !== now.lines[index]);
+    if (changed >= 0) fail(`${before.lines[changed]} became ${now.lines[changed]}`);
 
-    // The system prompt is stored with the first reply, so a crash before that may choose it afresh.
-    const isFixed = replies.get(log) > before.version || !(before.host.wasDisrupted || now.host.wasDisrupted);
-    if (isFixed && !isStale && now.system !== before.system) fail(`${before.system} became ${now.system}`);
+    // The system prompt is stored after the first request, so a crash or a stop may come before that.
+    const isSameRun = before.runId === now.runId && !before.host.wasDisrupted;
+    const isFixed = isSameRun || replies.get(log) > before.version;
+    if (isFixed && now.system !== before.system) fail(`${before.system} became ${now.system}`);
   }
 
   return {
-    commit({ log, version, entries, statusBefore }) {
+    commit({ log, version, entries, receipts, session }) {
+      owners.set(log, session.owner);
       const isRenewed = entries.some((entry) => entry.type === "summary" || isReset(entry));
-      if (isRenewed || (statusBefore && statusBefore.model !== log.status?.model)) renewals.set(log, version);
+      const changesModel = receipts.some(({ reply }) => reply?.startsWith("The model is now"));
+      if (isRenewed || changesModel) renewals.set(log, version);
       if (entries.some((entry) => entry.type === "reply" && entry.parts.length > 0))
         replies.set(log, version);
       if (log.entries.at(-1) && log.entries.at(-1).seq !== log.entries.length) fail(`${log.key} has a gap`);
@@ -45,18 +48,21 @@ export const validHistory: MakeCheck = (_, fail) => {
       const { context, setup } = request;
       const fault = invalidity(request) ?? (kind === "step" ? omission(log, context) : undefined);
       if (fault) return fail(fault);
-      if (kind !== "step") return;
+      // A node that has lost the session may still send the request that it had prepared. Nobody reads the reply.
+      if (kind !== "step" || (host.cluster && owners.get(log) !== host.cluster.node)) return;
 
       const version = Math.max(...context.map((entry) => log.versionOf(entry)));
       const sent = {
         host,
+
+        runId: context.at(-1)?.runId,
         system: setup.system,
         lines: context.map((entry) => JSON.stringify(entry)),
         version,
       };
       const before = previous.get(log);
       if (before) requireAppendOnly(log, before, sent);
-      if (!before || before.version <= version) previous.set(log, sent);
+      previous.set(log, sent);
     },
   };
 };

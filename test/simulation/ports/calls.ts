@@ -2,14 +2,13 @@
 import type { Action } from "../../../src/core/plan.ts";
 import type { ModelRequest } from "../../../src/engine/ports/runtime.ts";
 import type { Part } from "../../../src/protocol/entry.ts";
+import type { Scenario } from "../scenario.ts";
 import type { World } from "../world.ts";
 
-const TOOLS = { read: 4, write: 3, exec: 5, process: 1, spawn: 3, tell: 1, yield: 1, unknown: 0.5 };
-
 export function inventCall(world: World, { sessionKey, context }: ModelRequest): Part {
-  const { random, history } = world;
+  const { random, history, scenario } = world;
   const id = world.name("c");
-  const name = random.weighted(TOOLS);
+  const name = random.weighted(scenario.tools);
   const needsApproval = ["read", "write", "exec"].includes(name) && random.chance(0.2);
 
   const log = history.log(sessionKey);
@@ -21,7 +20,7 @@ export function inventCall(world: World, { sessionKey, context }: ModelRequest):
   return { type: "call", id, name, args: { title: id, needsApproval, action: actionOf(world, name, id) } };
 }
 
-function actionOf({ random }: World, name: keyof typeof TOOLS, id: string): Action {
+function actionOf({ random, scenario }: World, name: keyof Scenario["tools"], id: string): Action {
   switch (name) {
     case "read":
     case "write":
@@ -41,7 +40,7 @@ function actionOf({ random }: World, name: keyof typeof TOOLS, id: string): Acti
         kind: "spawn",
         task: `task ${id}`,
         label: "helper",
-        harness: random.chance(0.15) ? "sim" : undefined,
+        harness: random.chance(scenario.harnessShare) ? "sim" : undefined,
       };
     case "tell":
       return { kind: "tell-child", child: "helper", text: `task ${id}` };

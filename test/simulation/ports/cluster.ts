@@ -140,6 +140,6 @@ export class SimulatedCluster implements Cluster {
   }
 
   #peers(): SimulatedCluster[] {
-    return [...this.#membership.leases.values()].filter((peer) => peer !== this);
+    return [...new Set(this.#membership.leases.values())].filter((peer) => peer !== this);
   }
 }

@@ -16,7 +16,10 @@ export function simulatedHarnesses(host: Host): Harnesses {
     const inputs = inputsOf(host, request);
     world.trace?.(host.name, `has the harness of ${log.key} read ${inputs.map(({ receipt }) => receipt.id)}`);
     world.saw("harnessRead", { host, log, inputs, isResumed: request.resumed === true });
-    for (const [index, input] of inputs.entries()) input.seen = request.inputs[index].text;
+    for (const [index, input] of inputs.entries()) {
+      input.seen = request.inputs[index].text;
+      input.wasResumed ||= request.resumed;
+    }
   }
 
   return {
