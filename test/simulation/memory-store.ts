@@ -97,7 +97,7 @@ export class MemoryStore implements Store {
 
   async unfinished() {
     const unfinished = [...this.#sessions.values()].filter((kept) => kept.unfinished);
-    return unfinished.sort(byAge).map(({ key, owner }) => ({ key, owner }));
+    return unfinished.sort(byAge).map(({ key, owner }) => (owner ? { key, owner } : { key }));
   }
 
   async waiting() {

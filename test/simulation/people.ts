@@ -53,8 +53,8 @@ export class People {
     this.#send(caller, sessionKey, choose(this.#world.name("m"), random, history.log(sessionKey)));
   }
 
-  resume(sessionKey: string): void {
-    this.#send(LOCAL_USER, sessionKey, command(this.#world.name("m"), "/resume"));
+  order(sessionKey: string, text: string): void {
+    this.#send(LOCAL_USER, sessionKey, command(this.#world.name("m"), text));
   }
 
   /** Terminals and tokens can also open sub-agents' and harnesses' sessions. */

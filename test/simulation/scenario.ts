@@ -17,7 +17,7 @@ export function scenarioOf(random: Random) {
     compactAt: random.pick([60, 150, 100_000]),
     /** How often the model calls each tool. */
     tools: random.skew({ read: 3, write: 3, exec: 5, process: 1, spawn: 3, tell: 2, yield: 1, unknown: 0.5 }),
-    /** How many of its sub-agents run on a harness. */
+    /** The chance of a harness for each sub-agent, and for a session of its own from the start. */
     harnessShare: random.pick([0, 0.1, 0.9]),
     actions: random.between(6, 30),
     /** The times between two actions, in ms. */

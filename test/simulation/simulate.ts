@@ -56,7 +56,7 @@ class Simulation {
       if (world.violations.length > 0) return;
       if (!paused) return this.#checkLeftovers();
       if (resumes === MOST_RESUMES) return world.fail("settles", `${paused.key} pauses again and again`);
-      this.#people.resume(paused.key);
+      this.#people.order(paused.key, "/resume");
       await this.#untilQuiet();
     }
   }
@@ -74,7 +74,8 @@ class Simulation {
       }
       if (random.chance(0.1)) random.pick(this.#watchers)?.loseConnection();
       if (world.violations.length > 0) return;
-      this.#people.act();
+      if (action === 0 && random.chance(scenario.harnessShare)) this.#people.order("a", "/acp spawn sim");
+      else this.#people.act();
     }
     await this.#pass(random.pick([0, 300, 3000]));
   }

@@ -23,7 +23,9 @@ export const noBorrowedAuthority: MakeCheck = ({ history, policy }, fail) => {
       const isAstray =
         routes.some((route) => !sameRoute(route, post?.route)) || (post && routes.length === 0);
       if (isAstray)
-        fail(`the reply in run ${entry.runId} went to ${post?.route.chat}, not ${routes[0]?.chat}`);
+        fail(
+          `the reply in run ${entry.runId} went to ${post?.route.chat}, for ${routes.map(({ chat }) => chat)}`,
+        );
     }
   }
 
