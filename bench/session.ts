@@ -17,6 +17,8 @@ const MESSAGES = { stored: 10_000, inContext: 200 };
 /** A session's fourth cut within 10 s is held back, so the steers are spread over several sessions. */
 const PAIRS = 3;
 const STEERS_EACH = 3;
+/** Long enough for a parent to have gone idle. */
+const PAUSE_MS = 60;
 const WAITING = { few: 10, many: 1000 };
 
 /** `/new` empties the context, and leaves the transcript whole. */
@@ -117,37 +119,55 @@ async function longQueues(model: Model, server: Server): Promise<Figure[]> {
   return comparePairs(pairs, names, { within: 2 });
 }
 
-/** From the last byte of the child's reply. The child says a script, which its report carries to the parent. */
-async function timeReport(model: Model, parent: Session): Promise<number> {
-  const [finished, reported] = [model.mark(), model.mark()];
-  const task = scripted({ say: scripted({ mark: reported.id }), everyMs: 60, endMark: finished.id });
-  await (await parent.send(scripted({ call: { name: "sessions_spawn", args: { task } } }))).answer();
-  return (await reported.seen) - (await finished.seen);
+/**
+ * From the last byte of a reply until another session's model has it. The reply is itself a script,
+ * and `handOver` has a session give it.
+ */
+async function timeHandOver(model: Model, handOver: (task: string) => Promise<unknown>): Promise<number> {
+  const [finished, arrived] = [model.mark(), model.mark()];
+  await handOver(scripted({ say: scripted({ mark: arrived.id }), everyMs: PAUSE_MS, endMark: finished.id }));
+  const ms = (await arrived.seen) - (await finished.seen);
+  await delay(PAUSE_MS);
+  return ms;
 }
 
-async function reports(model: Model, server: Server): Promise<Figure> {
+/** A report leaves only once its sub-agent's run has ended, so its match is a message that waits for the same. */
+async function reports(model: Model, server: Server): Promise<Figure[]> {
   const client = await connectTo(server);
-  const pairs = await sample({ warmUps: 10, count: 31 }, async () => {
-    const parent = client.session(newSessionKey());
-    const report = await timeReport(model, parent);
-    await delay(60);
-    return { report, message: await timeToModel(model, parent.send, {}) };
+  const trials = await sample({ warmUps: 10, count: 31 }, async () => {
+    const [parent, other] = [client.session(newSessionKey()), client.session(newSessionKey())];
+    const spawn = (task: string): Promise<unknown> =>
+      parent.send(scripted({ call: { name: "sessions_spawn", args: { task } } }));
+    const relay = async (task: string): Promise<unknown> =>
+      parent.send(await (await other.send(task)).answer());
+    return {
+      report: await timeHandOver(model, spawn),
+      relayed: await timeHandOver(model, relay),
+      message: await timeToModel(model, parent.send, {}),
+    };
   });
   await client.close();
-  return {
-    measure: "Sub-agent's last word to its idle parent's model",
+  const medianOf = (key: keyof (typeof trials)[number]): number => median(trials.map((trial) => trial[key]));
+  const report = {
+    measure: "A sub-agent's last byte to its idle parent's model",
     unit: "ms",
-    value: median(pairs.map(({ report }) => report)),
-    against: { name: "A message", value: median(pairs.map(({ message }) => message)) },
-    target: { within: 1 },
-  };
+    value: medianOf("report"),
+  } as const;
+  return [
+    {
+      ...report,
+      against: { name: "Passed on as a message", value: medianOf("relayed") },
+      target: { within: 1 },
+    },
+    { ...report, against: { name: "The message alone", value: medianOf("message") } },
+  ];
 }
 
 await suite(import.meta.url, async () => {
   const model = await startModel();
   const figures = await longSessions(model);
   const server = await startServer(await installCoxswain(model), ["coxswain-native"]);
-  figures.push(...(await longQueues(model, server)), await reports(model, server));
+  figures.push(...(await longQueues(model, server)), ...(await reports(model, server)));
   await server.stop();
   model.close();
   return figures;
