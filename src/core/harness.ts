@@ -40,7 +40,7 @@ export function startPrompt(change: Change, run: Run): void {
     attempt: change.nextAttempt(),
     segment: change.nextAttempt(),
     opened: false,
-    resumed: change.inputs.some(({ state }) => state === "delivered"),
+    resumed: run.wasPrompted === true,
     pieces: 0,
     injected: [],
     calls: [],
@@ -69,7 +69,12 @@ export function advancePrompt(change: Change, run: Run, prompt: Prompting): bool
 
   closePrompt(change, run, prompt);
   run.owesReply = false;
-  if (outcome.end === "failed") beginEnding(change, "failed", outcome.message);
+  if (outcome.end === "failed") {
+    // A prompt that could not be opened is shown all the same, above its error.
+    for (const input of change.inputs.filter(({ state }) => state === "offered"))
+      appendInput(change, run, input);
+    beginEnding(change, "failed", outcome.message);
+  }
   if (outcome.end === "cancelled") beginEnding(change, "stopped");
   return true;
 }
@@ -84,6 +89,8 @@ export function abandonPrompt(change: Change, run: Run, prompt: Prompting, deadl
 /** The harness died with its engine. The run prompts it again, unless it had finished. */
 export function orphanPrompt(change: Change, run: Run, prompt: Prompting): void {
   if (prompt.outcome?.end === "finished") run.owesReply = false;
+  // The prompt may have been sent even if its opening was never stored.
+  run.wasPrompted = true;
   closePrompt(change, run, prompt);
 }
 
@@ -221,10 +228,6 @@ function closePrompt(change: Change, run: Run, prompt: Prompting): void {
     else unconfirmed(change, steer);
   }
   if (prompt.offering) unconfirmed(change, openInput(change, prompt.offering));
-  if (!prompt.opened && prompt.outcome?.end === "failed" && !run.ending) {
-    for (const input of change.inputs.filter(({ state }) => state === "offered"))
-      appendInput(change, run, input);
-  }
   for (const { callId, name, title } of prompt.calls) {
     change.append({
       type: "result",

@@ -58,7 +58,9 @@ export class Prompt implements Handle {
   async #run(signal: AbortSignal): Promise<void> {
     const { attempt, inputs, resumed } = this.#task;
     const { harnesses } = this.#desk.options;
-    const outcome = await harnesses?.prompt({ ...this.#request(inputs), resumed }, this.#listener(), signal);
+    const told = await harnesses?.prompt({ ...this.#request(inputs), resumed }, this.#listener(), signal);
+    // A shutdown aborts a prompt without ending its run, and a harness may call that finished.
+    const outcome = signal.aborted ? ({ end: "cancelled" } as const) : told;
     await this.#inTurn(() => {
       this.#flush();
       const message = "This session runs on a harness, and this engine has none.";
