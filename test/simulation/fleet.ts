@@ -41,9 +41,9 @@ export class Fleet {
         host.freeze(ms);
         if (ms > 1000) host.cluster?.loseLease({ othersKnowMs: 1000, knowsMs: ms + random.pick([-1, 5]) });
       },
-      cutOff: () => this.#cutOff(host, ms),
+      cutOff: () => host.cutOff(ms),
       restartDatabase: () => {
-        for (const each of this.hosts) this.#cutOff(each, ms);
+        for (const each of this.hosts) each.cutOff(ms);
       },
     };
     const weights = { kill: 3, close: 3, fillDisk: 1, freeze: 1 + 2 * several };
@@ -68,17 +68,5 @@ export class Fleet {
     world.trace?.("disk", `is full for ${ms} ms`);
     world.isDiskFull = true;
     world.timeline.after(ms, () => (world.isDiskFull = false));
-  }
-
-  #cutOff(host: Host, ms: number): void {
-    const { random, timeline } = this.#world;
-    if (host.isCutOff) return;
-    host.note("is cut off");
-    host.isCutOff = true;
-    timeline.after(ms, () => (host.isCutOff = false));
-    host.cluster?.loseLease({
-      othersKnowMs: random.pick([0, 10, 1000]),
-      knowsMs: random.pick([0, 10, 1000]),
-    });
   }
 }

@@ -93,6 +93,18 @@ export class Host {
     for (const mourn of this.mourners) mourn();
   }
 
+  cutOff(ms: number): void {
+    const { random, timeline } = this.world;
+    if (this.isCutOff) return;
+    this.note("is cut off");
+    this.isCutOff = true;
+    timeline.after(ms, () => (this.isCutOff = false));
+    this.cluster?.loseLease({
+      othersKnowMs: random.pick([0, 10, 1000]),
+      knowsMs: random.pick([0, 10, 1000]),
+    });
+  }
+
   freeze(ms: number): void {
     this.note("freezes");
     const held: (() => void)[] = [];

@@ -40,7 +40,7 @@ export function simulatedHarnesses(host: Host): Harnesses {
       const steers = injected.get(request.sessionKey);
       const outcome = steers ? random.weighted({ injected: 4, declined: 2, unknown: 1 }) : "declined";
       if (outcome === "injected") steers?.push(request);
-      await host.sleep(random.pick([0, 5, 300]));
+      await host.sleep(random.pick([0, 5, 300, 2000]));
       return outcome;
     },
     names: () => ["sim"],
