@@ -14,10 +14,11 @@ import { endlessReply, FRAME_MS, fillSession, long, PROSE } from "./long-session
 import { median, now, sample, spreadOf } from "./statistics.ts";
 import { skip, suite } from "./suite.ts";
 
-const STARTS = 15;
+const STARTS = 11;
 const KEYS = 200;
 const KEY_GAP_MS = 23;
-/** The editor's cursor, as tmux reports it. The terminal's own echo of a key has none after it. */
+/** What follows a key that the chat drew, as tmux reports it. The terminal's own echo has neither. */
+const EARLY_ECHO = "Z\\033[?7h";
 const CURSOR = "\\033[7m";
 
 /** Sends keys, and resolves to the time until `expected` is printed. */
@@ -47,31 +48,40 @@ async function measure(): Promise<Figure[]> {
       value: spreadOf(await typeDuringReply(terminal, time, mock, opening)).p95,
       target: { atMost: FRAME_MS },
     });
-    return [start, await typing("a reply", ""), await typing("a 200 kB reply", long(PROSE))];
+    return [...start, await typing("a reply", ""), await typing("a 200 kB reply", long(PROSE))];
   } finally {
     terminal.close();
     await Promise.all([user.close(), mock.close()]);
   }
 }
 
-/** The two commands take turns, so that a busy moment slows both. */
-async function measureStart(terminal: Terminal, time: Stopwatch, chat: string): Promise<Figure> {
-  const starts = await sample({ count: STARTS, warmUps: 1 }, async () => {
-    await typeAtShell(terminal, shellQuote([process.execPath, "-e", "0"]));
-    const bare = await time("Enter", "shell>");
+/** The commands take turns, so that a busy moment slows them all. Each key is typed ahead. */
+async function measureStart(terminal: Terminal, time: Stopwatch, chat: string): Promise<Figure[]> {
+  const launch = async (expected: string): Promise<number> => {
     await typeAtShell(terminal, chat);
-    const first = await time("Enter Z", `Z${CURSOR}`);
-    await terminal.sees("tide table");
+    const ms = await time("Enter Z", expected);
+    await terminal.sees("tide table", /^ Z$/m);
     terminal.press("C-u", "C-d");
-    return { bare, first };
-  });
-  return {
-    measure: "Terminal: launch to the first key in the composer, p50",
-    unit: "ms",
-    value: median(starts.map(({ first }) => first)),
-    against: { name: "`node -e 0`", value: median(starts.map(({ bare }) => bare)) },
-    target: { within: 4 },
+    return ms;
   };
+  const starts = await sample({ count: STARTS, warmUps: 1 }, async () => {
+    await typeAtShell(terminal, `${shellQuote([process.execPath, "-e", "0"])}; echo ended-$?`);
+    return {
+      bare: await time("Enter", "ended-0"),
+      key: await launch(EARLY_ECHO),
+      session: await launch("tide table"),
+    };
+  });
+  const figure = (until: string, name: "key" | "session"): Figure => ({
+    measure: `Terminal: launch until ${until}, p50`,
+    unit: "ms",
+    value: median(starts.map((start) => start[name])),
+    against: { name: "`node -e 0`", value: median(starts.map(({ bare }) => bare)) },
+  });
+  return [
+    { ...figure("a key is taken and shown", "key"), target: { within: 4 } },
+    figure("the full screen shows a 5,000-message session", "session"),
+  ];
 }
 
 async function typeAtShell(terminal: Terminal, command: string): Promise<void> {

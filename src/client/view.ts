@@ -20,6 +20,7 @@ export * from "./view/composer.ts";
 export * from "./view/output.ts";
 export type * from "./view/rows.ts";
 export * from "./view/session-names.ts";
+export * from "./view/unseen.ts";
 export * from "./view/words.ts";
 
 export interface WaitingInput {

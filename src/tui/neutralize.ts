@@ -1,3 +1,5 @@
+import { codePointOf } from "../client/view/unseen.ts";
+
 /** Control characters other than tab and newline, and the marks that reorder the text around them. */
 const UNSAFE = /\r\n|(?![\t\n])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
 
@@ -12,6 +14,6 @@ export function neutralize(text: string): string {
     if (match === "\r\n") return "\n";
     const code = match.charCodeAt(0);
     if (code < 0x20) return String.fromCharCode(CONTROL_PICTURES + code);
-    return `<U+${code.toString(16).toUpperCase().padStart(4, "0")}>`;
+    return `<${codePointOf(match)}>`;
   });
 }

@@ -1,5 +1,6 @@
 /** How each row of the view looks. */
 import {
+  codePointOf,
   type InputRow,
   plainOutput,
   type ReplyRow,
@@ -8,6 +9,7 @@ import {
   runEndLabel,
   senderLabel,
   sessionName,
+  UNSEEN,
 } from "../client/view.ts";
 import type { Approval } from "../protocol/status.ts";
 import { BLANK, type Block, block } from "./block.ts";
@@ -113,13 +115,14 @@ export class RowPainter {
 /** The whole of what would run. A solid bar starts each of its lines, and a dotted one continues it. */
 export function approvalBlock({ tool, title, sessionKey }: Approval, shownSession: string): Block {
   const asker = sessionKey === shownSession ? "" : ` in ${sessionName(sessionKey)}`;
+  const revealed = title.replace(UNSEEN, (character) => `<${codePointOf(character)}>`);
   return block((width) => [
     "",
     ...hang(
       caution("? "),
       wrap(`Allow ${tool}${asker}?`, width - 2, (line) => bold(caution(line))),
     ),
-    ...title.split("\n").flatMap((line) => hang(caution("  ┃ "), wrap(line, width - 4), caution("  ┆ "))),
+    ...revealed.split("\n").flatMap((line) => hang(caution("  ┃ "), wrap(line, width - 4), caution("  ┆ "))),
   ]);
 }
 

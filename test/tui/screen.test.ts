@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { gate } from "../support/mock-provider.ts";
-import { HAS_TMUX } from "../support/tmux.ts";
+import { HAS_TMUX, shellQuote } from "../support/tmux.ts";
 import { atShell, inChat, RUNS_COMMANDS, said } from "./chat.ts";
 
 const numbered = (count: number, make: (n: number) => string) =>
@@ -27,6 +27,25 @@ describe.runIf(HAS_TMUX)("the composer", () => {
 
     terminal.press("Up", "Up", "C-q");
     expect((await mock.request(2)).lastUserText).toBe("first\nsecond\nthird\nfourth");
+  });
+
+  test("what is typed while it starts is shown, kept and sent", async () => {
+    const { mock, terminal, user } = await atShell();
+    // A frozen gateway holds the start.
+    const { child } = await user.gateway();
+    child.kill("SIGSTOP");
+    onTestFinished(() => void child.kill("SIGCONT"));
+    terminal.enter(shellQuote([process.execPath, user.bin, "tui"]));
+    await terminal.sees(/^›$/m);
+    terminal.type("firsx");
+    terminal.press("BSpace");
+    terminal.enter("t 🚣");
+    terminal.type("second");
+    await terminal.sees(/^› first 🚣 second$/m);
+
+    child.kill("SIGCONT");
+    expect((await mock.request(0)).lastUserText).toBe("first 🚣");
+    await terminal.sees(/─\n second\n─/);
   });
 
   test("commands complete, and ? lists the keys", async () => {

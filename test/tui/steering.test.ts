@@ -127,10 +127,14 @@ describe.runIf(HAS_TMUX)("steering from the terminal", () => {
 
   test("an approval shows the whole command, and typing never answers it", async () => {
     const { mock, terminal, user } = await inChat();
-    const command = `touch made ${"# padding ".repeat(30)}\necho the-last-line`;
+    const command = `touch made ${"# padding ".repeat(30)}\necho the-last\u200b-line`;
     mock.script([{ call: "exec", args: { command } }]);
     terminal.enter("go");
-    const shown = await terminal.sees("Allow exec?", "┃ echo the-last-line", "Tab answers the approval");
+    const shown = await terminal.sees(
+      "Allow exec?",
+      "┃ echo the-last<U+200B>-line",
+      "Tab answers the approval",
+    );
     expect(shown.slice(shown.indexOf("Allow exec?")).match(/padding/g)).toHaveLength(30);
 
     terminal.type("yay");

@@ -75,6 +75,21 @@ test("endless nesting is shown as text, and the page lives on", async () => {
   await sees(/^Answered$/);
 });
 
+test("output that is unfolded stays where it was clicked", async () => {
+  const { mock, button, conversation, send, sees } = await openApp({ config: ANY_COMMAND });
+  mock.script(["Line.\n\n".repeat(40), { call: "exec", args: { command: "seq 100" } }], "Done.");
+  await send("go");
+  await sees(/^Answered$/);
+  await eventually(() =>
+    conversation.evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight),
+  ).toBeLessThan(2);
+  const call = conversation.getByRole("button", { name: /^exec/ });
+  const before = await call.boundingBox();
+  await call.click();
+  await button("Latest").waitFor();
+  expect((await call.boundingBox()).y).toBeCloseTo(before.y, 0);
+});
+
 test("a pasted image and an attached file reach the model", async () => {
   const { mock, page, composer, conversation, send } = await openApp();
   await composer.evaluate((field, png) => {
@@ -140,7 +155,7 @@ test("on a phone nothing overflows, and a run can be steered by touch", async ()
   await sees("widewide");
   await composer.fill("turn");
   const edges = await page
-    .locator(".markdown > *, .dock button, .header > *")
+    .locator(".segment > *, .dock button, .header > *")
     .evaluateAll((all) => all.map((element) => element.getBoundingClientRect().right));
   expect(Math.max(...edges)).toBeLessThanOrEqual(360);
 

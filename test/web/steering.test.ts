@@ -152,6 +152,7 @@ test("an approval shows the whole command, outlasts a reload, and runs it only w
   await send("go");
   await button("Deny").click();
   await approval.getByText("touch allowed").waitFor();
+  await button("Allow once").evaluate((allow) => allow.dispatchEvent(new MouseEvent("click", { detail: 2 })));
 
   await page.reload();
   expect(await approval.locator("pre").textContent()).toBe(command.replace("\u200b", "U+200B"));
@@ -236,4 +237,32 @@ test("a harness's session shows its calls, and a steer from its offer to its lan
   );
   await page.reload();
   await eventually(rows).toEqual(live);
+});
+
+test("the queue is worked by keyboard alone, and a screen reader is told what waits", async () => {
+  const { mock, page, send, sees, waiting } = await openApp();
+  mock.script(["Working", gate()]);
+  await send("begin");
+  await sees("Working");
+  for (const text of ["one", "two", "three"]) await send(text, "Alt+Enter");
+  await eventually(() => page.locator("[aria-live=polite]").textContent()).toBe(
+    "Message 3 is waiting for this run to end.",
+  );
+  const order = () => waiting.locator(".clip").allTextContents();
+  const focused = () => page.evaluate(() => document.activeElement.ariaLabel);
+
+  while ((await focused()) !== "Move up") await page.keyboard.press("Shift+Tab");
+  for (const [key, expected] of [
+    [undefined, ["one", "three", "two"]],
+    [undefined, ["three", "one", "two"]],
+    ["Tab", ["one", "three", "two"]],
+    [undefined, ["one", "two", "three"]],
+  ]) {
+    if (key) await page.keyboard.press(key);
+    await page.keyboard.press("Enter");
+    await eventually(order).toEqual(expected);
+  }
+  for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+  await eventually(order).toEqual(["one", "two"]);
+  await eventually(focused).toBe("Message");
 });

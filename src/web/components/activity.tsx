@@ -97,7 +97,9 @@ function Facts({ session }: SessionProps): JSX.Element | null {
     Context: contextLabel(status),
     Tokens: usageLabel(status.usage),
     Queue: `${status.queue.mode} mode`,
-    Folder: status.workspace,
+    Folder: status.workspace && (
+      <span title={status.workspace}>{status.workspace.replace(/^.*[\\/](?=.)/, "")}</span>
+    ),
     Key: session.api.key,
   };
   return (

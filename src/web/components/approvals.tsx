@@ -1,11 +1,8 @@
 import type { JSX } from "preact";
-import { sessionName } from "../../client/view.ts";
+import { codePointOf, sessionName, UNSEEN } from "../../client/view.ts";
 import type { Approval, ApprovalAnswer } from "../../protocol/status.ts";
 import { addressOf } from "../state/address.ts";
 import type { SessionProps } from "../state/open-session.ts";
-
-/** Characters that draw nothing or reorder their neighbours, and so could disguise a command. */
-const UNSEEN = /([^\P{C}\n\t]|[\p{Zl}\p{Zp}])/u;
 
 export function Approvals({ session }: SessionProps): JSX.Element {
   return (
@@ -21,10 +18,14 @@ function Request({ approval, session }: SessionProps & { approval: Approval }): 
   const { id, tool, title, sessionKey, expiresAt } = approval;
   const lines = title.split("\n").length;
   const deadline = new Date(expiresAt).toLocaleTimeString([], { timeStyle: "short" });
-  const answer = async (choice: ApprovalAnswer): Promise<void> => {
-    await session.attempt(session.api.approve(id, choice));
-    session.draft.summonUnlessTouch();
-  };
+  const answer =
+    (choice: ApprovalAnswer) =>
+    async (click: MouseEvent): Promise<void> => {
+      // The second half of a double click could land on the next approval, unread.
+      if (click.detail > 1) return;
+      await session.attempt(session.api.approve(id, choice));
+      session.draft.summonUnlessTouch();
+    };
   return (
     <section class="approval" aria-label="Approval">
       <p class="question" role="alert">
@@ -41,13 +42,13 @@ function Request({ approval, session }: SessionProps & { approval: Approval }): 
         {title.split(UNSEEN).map((part, index) => (index % 2 ? <mark>{codePointOf(part)}</mark> : part))}
       </pre>
       <div class="actions">
-        <button type="button" class="primary" onClick={() => answer("once")}>
+        <button type="button" class="primary" onClick={answer("once")}>
           Allow once
         </button>
-        <button type="button" title="This exact call, in this workspace" onClick={() => answer("always")}>
+        <button type="button" title="This exact call, in this workspace" onClick={answer("always")}>
           Always allow
         </button>
-        <button type="button" onClick={() => answer("deny")}>
+        <button type="button" onClick={answer("deny")}>
           Deny
         </button>
         <span class="faint">
@@ -56,8 +57,4 @@ function Request({ approval, session }: SessionProps & { approval: Approval }): 
       </div>
     </section>
   );
-}
-
-function codePointOf(character: string): string {
-  return `U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}`;
 }

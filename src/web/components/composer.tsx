@@ -11,13 +11,14 @@ import { CompletionList, useMenu } from "./completion.tsx";
 import { isComposing, KEY_NAMES, sendOptionsOf } from "./composer-keys.ts";
 import { Icon, IconButton } from "./icon.tsx";
 
+/** In a form of its own, or else the browser's autofill reads the whole page at each key. */
 export function Composer({ session }: SessionProps): JSX.Element {
   return (
-    <div class="composer">
+    <form class="composer" autocomplete="off">
       <DraftFiles draft={session.draft} />
       <Field session={session} />
       <Controls session={session} />
-    </div>
+    </form>
   );
 }
 

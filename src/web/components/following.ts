@@ -30,17 +30,24 @@ export function useFollowing(session: OpenSession): Following {
     let firstRowTop = 0;
     const topOf = (row: Element): number =>
       row.getBoundingClientRect().top - column.getBoundingClientRect().top;
+    const isAtEnd = (): boolean => box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END_PX;
 
     box.onscroll = () => {
-      const atEnd = box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END_PX;
-      if (atEnd || box.scrollTop < top) following.value = atEnd;
+      if (isAtEnd() || box.scrollTop < top) following.value = isAtEnd();
       top = box.scrollTop;
     };
+    // What a person unfolds must stay where they clicked it.
+    const onClick = ({ target }: MouseEvent): void => {
+      if (target instanceof Element && target.closest(".fold-head[aria-expanded=false]"))
+        following.value = false;
+    };
+    box.addEventListener("click", onClick, { capture: true });
     // Before the browser paints, so the jump is never seen.
     const observer = new ResizeObserver(() => {
       if (following.peek()) box.scrollTop = box.scrollHeight;
       // Browsers hold the reader's place when rows arrive above it, except at the very top.
       else if (box.scrollTop === 0 && firstRow?.isConnected) box.scrollTop = topOf(firstRow) - firstRowTop;
+      if (isAtEnd()) following.value = true;
       top = box.scrollTop;
       const first = column.querySelector(".row");
       if (first !== firstRow) [firstRow, firstRowTop] = [first, first ? topOf(first) : 0];

@@ -54,20 +54,26 @@ export class GrowingMarkdown {
     this.#tail = this.#append(undefined);
   }
 
-  /** Draws from the cursor to `end`, and returns the nodes that it added. */
+  /**
+   * Draws from the cursor to `end`, and returns the nodes that it added. Each segment has a box of its
+   * own, so that the browser styles and lays out only those in sight.
+   */
   #append(end: Cursor | undefined): ChildNode[] {
     const fragment = renderMarkdown(sourceOf(this.#text, this.#cursor, end));
-    const joined = this.#cursor.reopen === undefined ? [] : join(this.#root.lastElementChild, fragment);
-    const added = [...fragment.childNodes];
-    this.#root.append(fragment);
-    return [...joined, ...added];
+    const lastBlock = this.#root.lastElementChild?.lastElementChild;
+    const joined = lastBlock && this.#cursor.reopen !== undefined ? join(lastBlock, fragment) : [];
+    if (fragment.childElementCount === 0) return joined;
+    const segment = this.#root.appendChild(document.createElement("div"));
+    segment.className = "segment";
+    segment.append(fragment);
+    return [...joined, segment];
   }
 }
 
 /** Moves the fragment's first block into the block that it continues. */
-function join(block: Element | null, fragment: DocumentFragment): ChildNode[] {
+function join(block: Element, fragment: DocumentFragment): ChildNode[] {
   const sequel = fragment.firstElementChild;
-  const joint = block && JOINTS[block.tagName];
+  const joint = JOINTS[block.tagName];
   if (!joint || sequel?.tagName !== block.tagName) return [];
   const parts = [...(joint.part ? sequel.querySelectorAll(joint.part) : sequel.childNodes)];
   (joint.into ? block.querySelector(joint.into) : block)?.append(...parts);

@@ -49,5 +49,6 @@ export function renderMarkdown(source: string): DocumentFragment {
     // Its words are the model's, so show where it really leads.
     link.title = link.href;
   }
+  for (const box of fragment.querySelectorAll(".task")) box.closest("li")?.classList.add("task-item");
   return fragment;
 }

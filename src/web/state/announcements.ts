@@ -1,10 +1,31 @@
-import { type Row, runEndLabel } from "../../client/view.ts";
+import { type Row, runEndLabel, type SessionView, type ViewChange } from "../../client/view.ts";
 import { describeReceipt } from "../../protocol/receipt.ts";
 
 const SPOKEN_LENGTH = 2000;
 
-/** What a screen reader says when a row appears. It reads a reply once, whole, and not as it streams. */
-export function announcementOf(row: Row): string | undefined {
+/** Tells a screen reader of each thing once. It reads a reply whole, and not as it streams. */
+export class Announcer {
+  readonly #told = new Set<string>();
+
+  newsOf({ rows, live, waiting }: SessionView, change: ViewChange): string {
+    const remarks = live.filter(({ type }) => type === "command" || type === "aside");
+    const changed = [...change.rows.flatMap((position) => rows[position] ?? []), ...remarks];
+    const queued = waiting.filter(({ receipt }) => receipt.kind === "message" && this.#isNew(receipt.id));
+    return [
+      // An aside takes over its question's key.
+      ...changed
+        .filter(({ type, key }) => this.#isNew(type + key))
+        .flatMap((row) => announcementOf(row) ?? []),
+      ...queued.slice(-1).map(({ position, label }) => `Message ${position} is ${label}.`),
+    ].join(" ");
+  }
+
+  #isNew(key: string): boolean {
+    return !this.#told.has(key) && Boolean(this.#told.add(key));
+  }
+}
+
+function announcementOf(row: Row): string | undefined {
   switch (row.type) {
     case "input":
       return row.midRun && row.receipt ? `Message ${describeReceipt(row.receipt)}.` : undefined;

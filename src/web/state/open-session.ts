@@ -1,21 +1,17 @@
 import { batch, signal } from "@preact/signals";
 import { createClient, type Session } from "../../client/client.ts";
-import {
-  type JobView,
-  type Row,
-  SessionView,
-  type ViewChange,
-  type WaitingInput,
-} from "../../client/view.ts";
+import { type JobView, SessionView, type ViewChange, type WaitingInput } from "../../client/view.ts";
 import type { Connection } from "../../protocol/api.ts";
 import type { Receipt } from "../../protocol/receipt.ts";
 import { messageOf } from "../../protocol/refusal.ts";
 import type { SessionStatus } from "../../protocol/status.ts";
-import { announcementOf } from "./announcements.ts";
+import { Announcer } from "./announcements.ts";
 import { type Draft, draftOf } from "./draft.ts";
 import { fetchFile, readFile } from "./files.ts";
 import { revealActivity } from "./layout.ts";
 import { RowPages } from "./row-pages.ts";
+
+const DRAW_EVERY_MS = 45;
 
 export interface SessionProps {
   session: OpenSession;
@@ -42,8 +38,9 @@ export class OpenSession {
   /** The run in the timeline, if not the latest. */
   readonly shownRun = signal<string | undefined>(undefined);
 
-  readonly #announced = new Set<string>();
+  readonly #announcer = new Announcer();
   #frame: number | undefined;
+  #drawnAt = 0;
 
   constructor(connection: Connection, key: string) {
     this.api = createClient(connection).session(key);
@@ -103,27 +100,23 @@ export class OpenSession {
       this.status.value = view.status;
       this.waiting.value = view.waiting;
       this.recallable.value = view.recallable;
-      const remarks = view.live.filter(({ type }) => type === "command" || type === "aside");
-      this.#announce([...change.rows.flatMap((position) => view.rows[position] ?? []), ...remarks]);
+      this.announcement.value = this.#announcer.newsOf(view, change) || this.announcement.peek();
     });
-    this.#frame ??= requestAnimationFrame(() => this.#draw());
+    this.#frame ??= requestAnimationFrame((time) => this.#draw(time));
   }
 
-  /** Deltas can come far faster than frames. */
-  #draw(): void {
+  /** Deltas can come far faster than anyone reads, and the frames between two draws are left to typing. */
+  #draw(time: number): void {
+    if (time - this.#drawnAt < DRAW_EVERY_MS) {
+      this.#frame = requestAnimationFrame((next) => this.#draw(next));
+      return;
+    }
     this.#frame = undefined;
+    this.#drawnAt = time;
     batch(() => {
       this.rows.draw();
       this.jobs.value = this.view.jobs;
       this.hasOlder.value = this.view.hasOlder;
     });
-  }
-
-  #announce(changed: readonly Row[]): void {
-    // An aside takes over its question's key.
-    const fresh = changed.filter(({ type, key }) => !this.#announced.has(type + key));
-    for (const { type, key } of fresh) this.#announced.add(type + key);
-    const text = fresh.flatMap((row) => announcementOf(row) ?? []).join(" ");
-    if (text) this.announcement.value = text;
   }
 }
