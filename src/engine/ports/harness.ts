@@ -31,6 +31,8 @@ export interface PromptListener {
   /** Any further text belongs to another message. */
   messageEnded(): void;
   callStarted(call: { id: string; name: string; title: string; args: Json }): void;
+  /** More of what a running call prints. It is never stored. */
+  callPrinted(id: string, text: string): void;
   callEnded(id: string, result: ToolResult): void;
   /** Resolves with the owner's answer, or `deny` if the request expires or is withdrawn, or the run ends. */
   ask(request: { tool: string; title: string }, withdrawn?: AbortSignal): Promise<ApprovalAnswer>;
