@@ -11,11 +11,13 @@ export async function* eventsOf(
   connection: Connection,
   sessionKey: string,
   { since, signal }: WaitOptions & { since?: number } = {},
+  isWanted: (event: SessionEvent) => boolean = () => true,
 ): AsyncGenerator<SessionEvent, void> {
   let unread: SessionEvent[] = [];
   let resume: (() => void) | undefined;
   const wake = (): void => resume?.();
   const listener = (event: SessionEvent): void => {
+    if (!isWanted(event)) return;
     unread.push(event);
     wake();
   };

@@ -1,6 +1,6 @@
 import type { Connection, Results } from "../protocol/api.ts";
 import { type Entry, repliesOf } from "../protocol/entry.ts";
-import type { Aside, Delta, Update } from "../protocol/events.ts";
+import type { Aside, Delta, SessionEvent, Update } from "../protocol/events.ts";
 import { describeReceipt, isOpen, type Receipt } from "../protocol/receipt.ts";
 import { eventsOf, type WaitOptions } from "./events.ts";
 import { ReplyStream } from "./reply-stream.ts";
@@ -68,7 +68,7 @@ export class SentInput {
   async answer(options?: WaitOptions): Promise<string> {
     if (this.receipt.kind === "command") return this.#commandReply();
     const entries: Entry[] = [];
-    for await (const event of this.#follow(options)) {
+    for await (const event of this.#follow(options, isUpdate)) {
       if (event.type === "delta") continue;
       for (const entry of event.entries) if (entry.type === "reply") entries.push(entry);
       requireAnswerable(event.receipt);
@@ -102,7 +102,7 @@ export class SentInput {
   async #until(reached: (receipt: Receipt) => boolean, options?: WaitOptions): Promise<Receipt> {
     let receipt = this.receipt;
     if (reached(receipt)) return receipt;
-    for await (const event of this.#follow(options)) {
+    for await (const event of this.#follow(options, isUpdate)) {
       if (event.type === "progress") receipt = event.receipt;
       if (reached(receipt)) break;
     }
@@ -110,11 +110,14 @@ export class SentInput {
   }
 
   /** Ends after the progress that carries the final receipt. */
-  async *#follow(options?: WaitOptions): AsyncGenerator<Progress | Delta, void> {
+  async *#follow(
+    options?: WaitOptions,
+    isWanted?: (event: SessionEvent) => boolean,
+  ): AsyncGenerator<Progress | Delta, void> {
     let receipt = this.receipt;
     let runId: string | undefined;
     let lastSeq = 0;
-    const events = eventsOf(this.#connection, this.sessionKey, { ...options, since: this.#since });
+    const events = eventsOf(this.#connection, this.sessionKey, { ...options, since: this.#since }, isWanted);
     for await (const event of events) {
       if (event.type === "delta" && event.stream === "text" && event.runId === runId) yield event;
       if (event.type !== "update") continue;
@@ -153,6 +156,11 @@ export class SentInput {
   #isOwn(entry: Entry): boolean {
     return entry.type === "input" && entry.inputId === this.id;
   }
+}
+
+/** Passing each delta through two generators is most of what a wait would cost. */
+function isUpdate(event: SessionEvent): boolean {
+  return event.type === "update";
 }
 
 function requireAnswerable(receipt: Receipt): void {

@@ -37,7 +37,7 @@ function Page({ page, session }: SessionProps & { page: RowPage }): JSX.Element 
     <div class="page">
       {page.rows.value.map((row) => (
         // A reply takes over its draft's elements, so a long one is not drawn twice.
-        <RowFrame key={row.type === "reply" ? row.attempt : row.key} row={row} session={session} />
+        <RowFrame key={(row.type === "reply" && row.attempt) || row.key} row={row} session={session} />
       ))}
     </div>
   );
