@@ -87,6 +87,7 @@ export class SessionLog {
   readonly versions: number[] = [];
   version = 0;
   status?: SessionStatus;
+  owner?: string;
 
   constructor(key: string) {
     this.key = key;
@@ -94,6 +95,11 @@ export class SessionLog {
 
   get isHarness(): boolean {
     return this.status?.harness !== undefined;
+  }
+
+  /** Such a node may still send the request or prompt that it had prepared. Nobody reads the reply. */
+  wasTakenFrom({ cluster }: Host): boolean {
+    return cluster !== undefined && cluster.node !== this.owner;
   }
 
   versionOf({ seq }: Entry): number {
@@ -142,6 +148,7 @@ export class History {
     });
     for (const entry of commit.entries) this.#noteEntry(log, entry);
     log.status = status;
+    log.owner = commit.session.owner;
 
     const launches = (status.run?.calls ?? [])
       .flatMap(({ callId }) => this.calls.get(callId) ?? [])

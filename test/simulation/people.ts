@@ -28,8 +28,10 @@ export class People {
     const weights = Object.entries(ACTIONS).map(([name, [weight]]) => [name, weight]);
     this.#world = world;
     this.#fleet = fleet;
-    this.#callers = world.random.skew({ local: 2, token: 1, olga: 2, omar: 1, gus: 2, gia: 1 });
-    this.#actions = world.random.skew({ ...Object.fromEntries(weights), resend: 2, reuseKey: 0.5 });
+    const { callers, actions } = world.scenario.focus;
+    this.#callers = callers ?? world.random.skew({ local: 2, token: 1, olga: 2, omar: 1, gus: 2, gia: 1 });
+    this.#actions =
+      actions ?? world.random.skew({ ...Object.fromEntries(weights), resend: 2, reuseKey: 0.5 });
   }
 
   act(): void {
@@ -61,7 +63,7 @@ export class People {
   #sessionFor({ route }: Caller): string {
     const { random, history, scenario } = this.#world;
     const others = [...history.logs.values()].filter(({ key, version }) => version && key.includes(":"));
-    const opensOther = !route && others.length > 0 && random.chance(0.5);
+    const opensOther = others.length > 0 && (scenario.focus.isOnHarness || (!route && random.chance(0.4)));
     return opensOther ? random.pick(others).key : random.pick(scenario.sessionKeys);
   }
 

@@ -1,14 +1,17 @@
 /** What a seed fixes before anything happens: the deployment, its config, and how unlucky it is. */
 import { DEFAULT_POLICY, type Policy } from "../../src/core/policy.ts";
 import { QUEUE_MODES } from "../../src/protocol/queue.ts";
+import { focusOf } from "./focus.ts";
 import type { Random } from "./random.ts";
 
 export type Scenario = ReturnType<typeof scenarioOf>;
 
 export function scenarioOf(random: Random) {
   const deployment = random.weighted({ gateway: 4, local: 1, cluster: 4 });
+  const focus = focusOf(random);
   return {
     deployment,
+    focus,
     nodes: deployment === "cluster" ? random.between(2, 3) : 1,
     sessionKeys: ["a", "b", "c"].slice(0, random.pick([1, 1, 2, 3])),
     maxConcurrent: { sessions: random.pick([1, 2, 8]), subagents: random.pick([1, 8]) },
@@ -16,9 +19,11 @@ export function scenarioOf(random: Random) {
     /** In tokens, at ten for each entry. */
     compactAt: random.pick([60, 150, 100_000]),
     /** How often the model calls each tool. */
-    tools: random.skew({ read: 3, write: 3, exec: 5, process: 1, spawn: 3, tell: 2, yield: 1, unknown: 0.5 }),
+    tools:
+      focus.tools ??
+      random.skew({ read: 3, write: 3, exec: 5, process: 1, spawn: 3, tell: 2, yield: 1, unknown: 0.5 }),
     /** The chance of a harness for each sub-agent, and for a session of its own from the start. */
-    harnessShare: random.pick([0, 0.1, 0.9]),
+    harnessShare: focus.isOnHarness ? 1 : random.pick([0, 0.1, 0.5]),
     actions: random.between(6, 30),
     /** The times between two actions, in ms. */
     gaps: random.pick([

@@ -21,7 +21,7 @@ export const inOrder: MakeCheck = (_, fail) => ({
     }
   },
 
-  commit({ log, changes, entries }) {
+  commit({ log, changes }) {
     for (const { receipt, before } of changes) {
       const wasMoved = receipt.rank !== (before?.rank ?? receipt.number);
       if (wasMoved && log.underWay("move").length === 0) fail(`${receipt.id} moved, though nobody moved it`);
@@ -33,22 +33,24 @@ export const inOrder: MakeCheck = (_, fail) => ({
           isSteer(before ?? { ...receipt, handling: receipt.asked }) && !isSteer(receipt),
       )
       .map(({ receipt }) => receipt);
-    for (const entry of entries) {
-      const input = entry.type === "input" && log.inputs.get(entry.inputId);
-      const lane = input && laneOf(input.receipt);
-      if (!lane) continue;
-      // A harness takes an input some time before it enters the transcript, and the queue may change meanwhile.
-      const passed = log.where((other, { entry: later }) => {
-        const isBehind = later ? later.seq > entry.seq : other.state === "waiting" && !log.isHarness;
+    // An input is taken when it enters the transcript, or before that when it is offered to a harness.
+    const isTaken = ({ receipt, before }) =>
+      (before?.state ?? "waiting") === "waiting" &&
+      (receipt.state === "delivered" || receipt.state === "offered");
+    for (const { input, receipt } of changes.filter(isTaken)) {
+      const lane = laneOf(receipt);
+      const passed = log.where((other, { entry }) => {
+        const isBehind = other.state === "waiting" || entry?.seq > input.entry?.seq;
         return (
-          isBehind && !demoted.includes(other) && laneOf(other) === lane && other.rank < input.receipt.rank
+          lane && isBehind && !demoted.includes(other) && laneOf(other) === lane && other.rank < receipt.rank
         );
       });
-      for (const { receipt } of passed) fail(`${entry.inputId} overtook ${receipt.id} among the ${lane}`);
+      for (const other of passed) fail(`${receipt.id} overtook ${other.receipt.id} among the ${lane}`);
     }
   },
 
-  harnessRead({ log, inputs }) {
+  harnessRead({ host, log, inputs }) {
+    if (log.wasTakenFrom(host)) return;
     if (log.requests.some(({ does }) => does === "move" || does === "promote")) return;
     for (const { receipt, seen } of inputs) {
       const lane = seen ? undefined : laneOf(receipt);

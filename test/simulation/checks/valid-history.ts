@@ -20,7 +20,6 @@ export const validHistory: MakeCheck = (_, fail) => {
   /** The version of each session's last compaction, `/new` or `/model`. */
   const renewals = new Map<SessionLog, number>();
   const replies = new Map<SessionLog, number>();
-  const owners = new Map<SessionLog, string | undefined>();
 
   function requireAppendOnly(log: SessionLog, before: Sent, now: Sent): void {
     if (renewals.get(log) >= before.version) return;
@@ -34,8 +33,7 @@ export const validHistory: MakeCheck = (_, fail) => {
   }
 
   return {
-    commit({ log, version, entries, receipts, session }) {
-      owners.set(log, session.owner);
+    commit({ log, version, entries, receipts }) {
       const isRenewed = entries.some((entry) => entry.type === "summary" || isReset(entry));
       const changesModel = receipts.some(({ reply }) => reply?.startsWith("The model is now"));
       if (isRenewed || changesModel) renewals.set(log, version);
@@ -48,8 +46,7 @@ export const validHistory: MakeCheck = (_, fail) => {
       const { context, setup } = request;
       const fault = invalidity(request) ?? (kind === "step" ? omission(log, context) : undefined);
       if (fault) return fail(fault);
-      // A node that has lost the session may still send the request that it had prepared. Nobody reads the reply.
-      if (kind !== "step" || (host.cluster && owners.get(log) !== host.cluster.node)) return;
+      if (kind !== "step" || log.wasTakenFrom(host)) return;
 
       const version = Math.max(...context.map((entry) => log.versionOf(entry)));
       const sent = {

@@ -2,7 +2,7 @@
 import type { Action } from "../../../src/core/plan.ts";
 import type { ModelRequest } from "../../../src/engine/ports/runtime.ts";
 import type { Part } from "../../../src/protocol/entry.ts";
-import type { Scenario } from "../scenario.ts";
+
 import type { World } from "../world.ts";
 
 export function inventCall(world: World, { sessionKey, context }: ModelRequest): Part {
@@ -20,7 +20,7 @@ export function inventCall(world: World, { sessionKey, context }: ModelRequest):
   return { type: "call", id, name, args: { title: id, needsApproval, action: actionOf(world, name, id) } };
 }
 
-function actionOf({ random, scenario }: World, name: keyof Scenario["tools"], id: string): Action {
+function actionOf({ random, scenario }: World, name: string, id: string): Action {
   switch (name) {
     case "read":
     case "write":
@@ -46,7 +46,7 @@ function actionOf({ random, scenario }: World, name: keyof Scenario["tools"], id
       return { kind: "tell-child", child: "helper", text: `task ${id}` };
     case "yield":
       return { kind: "await-children", timeoutMs: 3000 };
-    case "unknown":
+    default:
       return { kind: "refuse", outcome: "failed", text: "There is no such tool." };
   }
 }

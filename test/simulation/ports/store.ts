@@ -64,9 +64,9 @@ function write(host: Host, commit: Commit): Promise<boolean> {
       if (crash) host.die("crashes after a commit");
       else if (fault || host.isCutOff) void (isLate || resolve(refuse(host)));
       else host.later(world.latency(), () => resolve(hasLanded));
-      // What a commit orders is then carried out by a node that is about to lose the session.
-      if (cluster && !crash && world.suffers("crashAtCommit"))
-        host.later(world.latency(), () => host.cutOff(2500));
+      // What the commit orders, such as a letter, is then in the hands of a node that loses the session.
+      const isCutOffNow = world.suffers(commit.session.outbox.length > 0 ? "upheaval" : "crashAtCommit");
+      if (cluster && isCutOffNow) host.later(world.latency(), () => host.cutOff(2500));
     });
   });
 }
