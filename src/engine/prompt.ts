@@ -17,6 +17,8 @@ export class Prompt implements Handle {
   readonly #task: Task & { kind: "prompt" };
   /** The requests for approval that the core knows of, by their number in this prompt. */
   readonly #questions = new Map<number, (answer: ApprovalAnswer) => void>();
+  /** Where each running call's output goes, by call id. */
+  readonly #outputs = new Map<string, Emit>();
   #asks = 0;
   #pieces = 0;
   #turn: Promise<unknown> = Promise.resolve();
@@ -78,7 +80,11 @@ export class Prompt implements Handle {
       delta: (stream, text) => this.#inTurn(() => this.#stream(stream, text)),
       messageEnded: () => this.#inTurn(() => this.#flush()),
       callStarted: ({ title, ...call }) => this.#inTurn(() => this.#flush({ type: "call", ...call }, title)),
-      callEnded: (callId, result) => tell({ type: "harness-call-ended", attempt, callId, result }),
+      callPrinted: (callId, text) => this.#inTurn(() => this.#print(callId, text)),
+      callEnded: (callId, result) => {
+        void this.#inTurn(() => this.#outputs.delete(callId));
+        tell({ type: "harness-call-ended", attempt, callId, result });
+      },
       ask: (request, withdrawn) => this.#ask(request, withdrawn),
       notice: (text) => tell({ type: "notice", text }),
       saidLater: (text) => {
@@ -100,6 +106,16 @@ export class Prompt implements Handle {
     if (last?.type === type) last.text += text;
     else this.#parts.push({ type, text });
     if (last && last.text.length > MAX_PIECE_LENGTH) this.#flush();
+  }
+
+  async #print(callId: string, text: string): Promise<void> {
+    // The core numbers a call when it stores it.
+    if (!this.#outputs.has(callId)) await this.#told;
+    const call = this.#phase?.calls.find((running) => running.callId === callId);
+    if (!call) return;
+    const emit = this.#outputs.get(callId) ?? emitterOf(this.#desk, this.#task.runId, call.attempt);
+    this.#outputs.set(callId, emit);
+    emit("output", text);
   }
 
   #flush(call?: Part, title?: string): void {

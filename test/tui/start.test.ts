@@ -52,6 +52,14 @@ describe.runIf(HAS_TMUX)("starting a chat", () => {
     await terminal.sees("✓ read a.ts", "Tab answers the approval");
     terminal.press("Tab", "y");
     expect(await allowed).toBe("allow_once");
+    for (const data of ["compiling with mock-prov", "ider-key\n"]) {
+      prompt.update({
+        sessionUpdate: "tool_call_update",
+        toolCallId: "c",
+        _meta: { terminal_output_delta: { data } },
+      });
+    }
+    await terminal.sees(/● \w+ make +running\s+│ compiling with \[redacted]/);
 
     terminal.enter("use pnpm");
     const steer = await harness.next("_session/steering");
@@ -59,6 +67,6 @@ describe.runIf(HAS_TMUX)("starting a chat", () => {
     steer.reply({ outcome: "injected" });
     prompt.endCall("c", "built");
     prompt.say("Switching.", "next");
-    await terminal.sees(/✓ \w+ make\s+│ built/, /┃ use pnpm\s+┃ ↳ steer /, "Switching.");
+    await terminal.sees(/✓ \w+ make\s+│ compiling/, /┃ use pnpm\s+┃ ↳ steer /, "Switching.");
   });
 });

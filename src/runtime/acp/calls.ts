@@ -5,7 +5,7 @@ import type { ToolResult } from "../../core/outcomes.ts";
 import type { Json } from "../../protocol/entry.ts";
 import { unifiedDiff } from "../../tools/files/diff.ts";
 import { lastBytes } from "../../tools/output/clip.ts";
-import type { Secrets } from "../../tools/secrets.ts";
+import type { RedactingStream, Secrets } from "../../tools/secrets.ts";
 
 export interface OutputLimits {
   secrets: Secrets;
@@ -20,21 +20,24 @@ export class Call {
   readonly id: string;
   isAnnounced = false;
   readonly #limits: OutputLimits;
+  readonly #live: RedactingStream;
   #known: ToolCallUpdate;
   #printed = "";
 
   constructor(id: string, limits: OutputLimits) {
     this.id = id;
     this.#limits = limits;
+    this.#live = limits.secrets.stream();
     this.#known = { toolCallId: id };
   }
 
-  /** An update carries only the fields that changed. */
-  merge(update: ToolCallUpdate): void {
+  /** An update carries only the fields that changed. Returns what the call has newly printed. */
+  merge(update: ToolCallUpdate): string {
     const given = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
     this.#known = { ...this.#known, ...Object.fromEntries(given) };
     const output = printed.safeParse(update._meta).data?.terminal_output_delta.data;
     if (output) this.#printed = (this.#printed + output).slice(-2 * this.#limits.maxBytes);
+    return output ? this.#live.write(output) : "";
   }
 
   /** Claude Code and opencode name a call before their model has written its arguments. */

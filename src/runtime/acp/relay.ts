@@ -124,8 +124,9 @@ export class Relay {
   }
 
   #advance(call: Call, update: ToolCallUpdate): void {
-    call.merge(update);
+    const printed = call.merge(update);
     if (call.isDescribed) this.#announce(call);
+    if (printed) this.#listener.callPrinted(call.id, printed);
     if (call.hasEnded) this.#end(call);
   }
 
