@@ -10,6 +10,8 @@ import { median, sample, spreadOf } from "./statistics.ts";
 import { suite } from "./suite.ts";
 
 const REPLIES = 1000;
+/** How many start together. Few enough that their chunks end up spread over time. */
+const WAVE = 10;
 const STEERS = 500;
 const STEER_EVERY_MS = 23;
 /** Five chunks a second, for longer than the suite lasts. */
@@ -47,10 +49,12 @@ await suite(import.meta.url, async (): Promise<Figure[]> => {
   const { conversation } = server.socket;
   const idle = await sample({ warmUps: 30, count: 60 }, () => steerAlone(model, conversation()));
 
-  const crowd = await sample({ count: REPLIES }, () => startStreaming(model, conversation()));
+  const waves = await sample({ count: REPLIES / WAVE }, () =>
+    Promise.all(Array.from({ length: WAVE }, () => startStreaming(model, conversation()))),
+  );
   await delay(2000);
   // Each steer starts another endless reply, so the crowd stays whole.
-  const crowded = spreadOf(await steerEach(model, crowd.slice(0, STEERS), ENDLESS));
+  const crowded = spreadOf(await steerEach(model, waves.flat().slice(0, STEERS), ENDLESS));
   const memoryMb = await server.memoryMb();
   await server.stop();
   model.close();

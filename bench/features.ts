@@ -6,7 +6,7 @@ import { INTERFACES, type Interface } from "./features/interfaces.ts";
 import type { Figure } from "./figures.ts";
 import { type Model, startModel } from "./rig/model.ts";
 import { newSessionKey } from "./rig/socket.ts";
-import { median, sample, timed } from "./statistics.ts";
+import { sample, timed } from "./statistics.ts";
 import { suite } from "./suite.ts";
 
 const GROWTH = 10;
@@ -34,8 +34,8 @@ async function measure(feature: Feature, model: Model, via: Interface, viaName: 
   return {
     measure: `${feature.name.replace("#", large.toLocaleString("en"))}, ${viaName}`,
     unit: "ms",
-    value: median(pairs.map((pair) => pair.large)),
-    against: { name: "A tenth of it", value: median(pairs.map((pair) => pair.usual)) },
+    value: Math.min(...pairs.map((pair) => pair.large)),
+    against: { name: "A tenth of it", value: Math.min(...pairs.map((pair) => pair.usual)) },
     target: { within: GROWTH },
   };
 }

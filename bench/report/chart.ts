@@ -46,7 +46,7 @@ export function drawChart(figures: Figure[]): string {
 <style>${STYLE}</style>
 <rect class="paper" width="${WIDTH}" height="${height}" rx="8"/>
 ${drawn.join("\n")}
-<text class="faint" x="${MARGIN}" y="${top + 6}">Shorter is better, but for runs a second. The model is scripted. OpenClaw does more on each run.</text>
+<text class="faint" x="${MARGIN}" y="${top + 6}">Longer is better for runs a second, and shorter for the rest. The model is scripted. OpenClaw does more on each run.</text>
 </svg>
 `;
 }
