@@ -87,7 +87,14 @@ export function awaitChildren(change: Change, run: Run): CallResult | undefined 
 export function stopChild(change: Change, child: Child): void {
   child.state = "stopped";
   child.approvals = [];
-  change.mail(child.sessionKey, { kind: "stop" });
+  const { session } = change;
+  session.outbox = session.outbox.filter(
+    ({ to, letter }) => to !== child.sessionKey || letter.kind !== "resume",
+  );
+  for (const { to, letter } of session.outbox) {
+    if (to === child.sessionKey && letter.kind === "task") letter.calledOff = true;
+  }
+  change.mail(child.sessionKey, { kind: "stop", asked: child.asked });
 }
 
 /** A report from a sub-agent that was stopped meanwhile is ignored, and wakes nobody. */

@@ -147,7 +147,7 @@ function read(change: Change, from: string, { id, letter }: Mail): void {
       takeTask(change, from, id, letter);
       break;
     case "stop":
-      dismiss(change);
+      dismiss(change, letter.asked);
       break;
     case "resume":
       if (change.session.pause === "reopened") liftPause(change);

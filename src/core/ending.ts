@@ -11,4 +11,6 @@ export function beginEnding(change: Change, outcome: Exclude<RunOutcome, "answer
   run.ending ??= { outcome, error, deadline: change.now + GRACE_MS };
   // The reset happens when the run closes, so it must not be lost behind an earlier stop.
   if (outcome === "reset") run.ending.outcome = outcome;
+  // Nor may a stop be lost behind an interrupt: a steer that a harness hands back would then run.
+  if (run.ending.outcome === "interrupted" && outcome !== "failed") run.ending.outcome = outcome;
 }

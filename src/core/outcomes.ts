@@ -51,5 +51,4 @@ export type OfferOutcome = "injected" | "declined" | "unknown";
 /** How a harness's prompt ended. Only `finished` is evidence that injected steers were read. */
 export type PromptOutcome =
   /** `unproven`: a steer was to be answered in a turn of the harness's own, of which nothing was seen. */
-  | { end: "finished" | "cancelled"; unproven?: boolean }
-  | { end: "failed"; message: string };
+  { end: "finished" | "cancelled"; unproven?: boolean } | { end: "failed"; message: string };

@@ -128,9 +128,11 @@ export type Letter =
       text: string;
       asked: number;
       origin: Origin;
+      /** The sub-agent was stopped before this was sent, so it must start nothing. */
+      calledOff?: boolean;
       setup: { depth: number; label: string; workspace: string; model?: string; harness?: string };
     }
-  | { kind: "stop" }
+  | { kind: "stop"; asked: number }
   | { kind: "resume" }
   | { kind: "answer"; approvalId: string; answer: ApprovalAnswer }
   | { kind: "report"; asked: number; outcome: RunOutcome; text: string }

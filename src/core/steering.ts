@@ -99,7 +99,9 @@ export function taskArrived(change: Change, sent: Sent): void {
 export function promote(change: Change, input: Receipt): Receipt {
   const { handling, reason } = handlingFor(change.session, URGENT, input);
   if (handling.mode !== "steer") return change.revise(input, { asked: URGENT, reason });
-  return change.revise(input, { asked: URGENT, handling, reason });
+  // A steer that has missed its run has still missed it.
+  const earlier = isSteer(input) ? input.reason : undefined;
+  return change.revise(input, { asked: URGENT, handling, reason: reason ?? earlier });
 }
 
 function handlingFor(

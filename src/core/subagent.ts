@@ -15,12 +15,15 @@ export function takeTask(change: Change, from: string, id: string, task: Letter 
   session.parent.owed = { asked: task.asked, deadline: change.now + moment.policy.limits.subagentTimeoutMs };
   if (session.pause !== "by-request") session.pause = undefined;
   taskArrived(change, { id, digest: id, content: { text: task.text }, origin: task.origin });
+  if (task.calledOff) dismiss(change, task.asked);
 }
 
 /** The parent has been stopped, and wants no report. */
-export function dismiss(change: Change): void {
-  if (!change.session.parent) return;
-  change.session.parent.owed = undefined;
+export function dismiss(change: Change, asked: number): void {
+  const { parent } = change.session;
+  // A node that was cut off may repeat a stop after the next task has arrived.
+  if (!parent || (parent.owed?.asked ?? 0) > asked) return;
+  parent.owed = undefined;
   stopWork(change, "stopped");
 }
 

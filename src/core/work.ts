@@ -40,7 +40,7 @@ export function workOf(state: State): Work[] {
 
 /** Such a letter waits while its sender is paused. */
 export function startsWork({ letter }: Mail): boolean {
-  return letter.kind === "task" || letter.kind === "resume";
+  return (letter.kind === "task" && !letter.calledOff) || letter.kind === "resume";
 }
 
 function workOfRun(state: State, { id: runId, phase, ending }: Run): Work[] {
