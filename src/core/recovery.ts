@@ -66,6 +66,7 @@ export function halt(change: Change, message: string): void {
 
 export function pauseUnwatched(change: Change): void {
   const onlyEnding = change.session.run?.ending && change.waiting().length === 0;
-  const wouldWakeChild = change.session.outbox.some(startsWork);
-  if ((hasWork(change) && !onlyEnding) || wouldWakeChild) pauseSession(change, "reopened");
+  const { outbox, context } = change.session;
+  const hasPlans = outbox.some(startsWork) || context.compact !== undefined;
+  if ((hasWork(change) && !onlyEnding) || hasPlans) pauseSession(change, "reopened");
 }
