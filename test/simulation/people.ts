@@ -59,7 +59,7 @@ export class People {
     this.#send(LOCAL_USER, sessionKey, command(this.#world.name("m"), text));
   }
 
-  /** Terminals and tokens can also open sub-agents' and harnesses' sessions. */
+  /** A sub-agent's or a harness's session can be written to as well, mostly from a terminal or with a token. */
   #sessionFor({ route }: Caller): string {
     const { random, history, scenario } = this.#world;
     const others = [...history.logs.values()].filter(({ key, version }) => version && key.includes(":"));
@@ -81,6 +81,7 @@ export class People {
       id: params.idempotencyKey ?? params.id ?? params.runId,
       fate: "pending",
       after: requests.filter(({ fate }) => fate === "accepted"),
+      // A resend is made from the first request, and must not inherit its answer.
       receipt: undefined,
       duplicate: undefined,
     };
@@ -90,13 +91,17 @@ export class People {
     }
     world.trace?.(caller.id, `sends ${host.name} ${method} for ${sessionKey} ${JSON.stringify(params)}`);
 
+    this.#deliver(request);
+  }
+
+  #deliver(request: Request): void {
+    const { host, caller, sessionKey, method, params } = request;
     const lose = () => this.#settle(request, "unknown");
     host.mourners.add(lose);
     host.later(0, async () => {
       try {
         const result = await host.service.connect(caller).call(method, { sessionKey, ...params });
-        if (method !== "chat.abort")
-          Object.assign(request, method === "chat.send" ? result : { receipt: result });
+        if (method === "chat.send") Object.assign(request, result);
         this.#settle(request, "accepted");
       } catch (error) {
         if (!(error instanceof CoxswainError)) throw error;

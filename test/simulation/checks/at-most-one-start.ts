@@ -46,9 +46,7 @@ function isTrue({ outcome, text }: ResultEntry, call: Call): boolean {
       return call.name === "exec" && host !== undefined && text.includes(outputOf(call));
     case "interrupted":
       // It either said so itself, or was told to end and did not answer in time.
-      return result?.text === text || text.includes("may have had effects")
-        ? (signal?.aborted ?? false)
-        : false;
+      return signal?.aborted === true && (result?.text === text || text.includes("may have had effects"));
     case "unknown":
       return host ? host.wasDisrupted : launchedIn !== undefined;
   }

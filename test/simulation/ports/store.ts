@@ -62,8 +62,8 @@ function write(host: Host, commit: Commit): Promise<boolean> {
       if (hasLanded) world.landed(host.name, commit);
       else host.note("loses a race to commit");
       if (crash) host.die("crashes after a commit");
-      else if (fault || host.isCutOff) void (isLate || resolve(refuse(host)));
-      else host.later(world.latency(), () => resolve(hasLanded));
+      else if (!fault && !host.isCutOff) host.later(world.latency(), () => resolve(hasLanded));
+      else if (!isLate) resolve(refuse(host));
       // What the commit orders, such as a letter, is then in the hands of a node that loses the session.
       const isCutOffNow = world.suffers(commit.session.outbox.length > 0 ? "upheaval" : "crashAtCommit");
       if (cluster && isCutOffNow) host.later(world.latency(), () => host.cutOff(2500));
