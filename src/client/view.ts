@@ -113,9 +113,9 @@ export class SessionView {
     this.#notify(false);
   }
 
-  /** Takes a message off `recallable`, once it is back in the composer or not wanted. */
-  dismiss(id: string): void {
-    this.recallable = this.recallable.filter((receipt) => receipt.id !== id);
+  /** Takes a message off `recallable`, or else all of them, once back in the composer or not wanted. */
+  dismiss(id?: string): void {
+    this.recallable = id === undefined ? [] : this.recallable.filter((receipt) => receipt.id !== id);
     this.#notify(false);
   }
 

@@ -197,7 +197,7 @@ export class Chat {
     if (this.#outbox.isEditing) this.#outbox.cancelEdit();
     else if (status && (isWorking(status) || status.pause || status.waiting > 0))
       this.#attempt(session.stop());
-    else for (const { id } of view.recallable) view.dismiss(id);
+    else view.dismiss();
   }
 
   #recall(): void {

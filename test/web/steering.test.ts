@@ -129,6 +129,18 @@ test("text that a stop cancelled can be recalled", async () => {
   expect(await composer.inputValue()).toBe("line one\nline two");
 });
 
+test("many cancelled messages are dismissed at once", async () => {
+  const { mock, page, button, send, sees, waiting } = await openApp();
+  mock.script(["Working", gate()]);
+  await send("begin");
+  await sees("Working");
+  for (const text of ["one", "two", "three"]) await send(text, "Alt+Enter");
+  await waiting.getByText("three").waitFor();
+  await button("Stop").click();
+  await button("Dismiss all").click();
+  await page.getByRole("list", { name: "Cancelled messages" }).waitFor({ state: "detached" });
+});
+
 test("a pause holds the run and what is sent meanwhile, until Resume", async () => {
   const { mock, button, send, sees, waiting } = await openApp();
   const hold = gate();

@@ -8,7 +8,7 @@ import { dataUrlOf, fetchFile } from "../state/files.ts";
 import { Icon, IconButton } from "./icon.tsx";
 import { Sheet } from "./sheet.tsx";
 
-export function FileChip({ name }: { name: string }): JSX.Element {
+function FileChip({ name }: { name: string }): JSX.Element {
   return (
     <span class="chip">
       <Icon name="file" />

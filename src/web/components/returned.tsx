@@ -11,6 +11,14 @@ export function Recallable({ session }: SessionProps): JSX.Element | null {
   if (receipts.length === 0) return null;
   return (
     <ul class="tray" aria-label="Cancelled messages">
+      {receipts.length > 2 && (
+        <li>
+          <p class="tray-text faint">{receipts.length} messages were cancelled</p>
+          <button type="button" class="quiet" onClick={() => session.view.dismiss()}>
+            Dismiss all
+          </button>
+        </li>
+      )}
       {receipts.map((receipt) => (
         <li key={receipt.id}>
           <div class="tray-text">

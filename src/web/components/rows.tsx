@@ -85,7 +85,7 @@ function Message({ row, session }: RowProps<InputRow>): JSX.Element {
 function Arrival({ row }: { row: InputRow }): JSX.Element {
   const summary = (
     <>
-      <b>{senderLabel(row)}</b> <span class="clip">{row.text.slice(0, 200)}</span>
+      <b>{senderLabel(row)}</b> <span class="clip">{/^.{0,200}/.exec(row.text)?.[0]}</span>
     </>
   );
   return (

@@ -50,5 +50,7 @@ export function renderMarkdown(source: string): DocumentFragment {
     link.title = link.href;
   }
   for (const box of fragment.querySelectorAll(".task")) box.closest("li")?.classList.add("task-item");
+  // These scroll sideways, which the keyboard must be able to do.
+  for (const wide of fragment.querySelectorAll<HTMLElement>("pre, table")) wide.tabIndex = 0;
   return fragment;
 }
