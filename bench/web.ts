@@ -90,10 +90,12 @@ async function measureSize(page: Page, link: string): Promise<Figure> {
   };
 }
 
-/** The page opens on the latest entries. The hard case has them all. */
+/** The page opens on the latest entries. The hard case is to have paged back through them all. */
 async function openWholeSession(page: Page, link: string): Promise<void> {
   await page.goto(link);
   await page.locator(".row").first().waitFor({ state: "attached" });
+  await page.locator(".scroller").press("Home");
+  await page.locator(".to-latest").waitFor();
   await page.waitForFunction(
     `!document.querySelector(".older") || void document.querySelector(".older[aria-busy=false]")?.click()`,
     undefined,
@@ -101,6 +103,7 @@ async function openWholeSession(page: Page, link: string): Promise<void> {
   );
   const shown = await page.evaluate(`document.querySelectorAll(".row-input, .row-reply").length`);
   if (shown !== MESSAGES) throw new Error(`The page holds ${shown} of the ${MESSAGES} messages.`);
+  await page.locator(".to-latest").click();
 }
 
 async function typeDuringReply(

@@ -125,6 +125,24 @@ test("a new session is listed by its first words", async () => {
   await page.getByRole("navigation").getByRole("link", { name: "plan the regatta" }).waitFor();
 });
 
+test("rows far above the end leave the page, and come back on request", async () => {
+  const { button, conversation, sees, client } = await openApp();
+  const texts = Array.from({ length: 200 }, (_, n) => `message ${n}.`);
+  for (const text of texts) await (await client.session().send(text)).closed();
+  await sees("message 199.");
+  const shown = () => conversation.locator(".bubble").allTextContents();
+  expect(await shown()).not.toContain("message 0.");
+
+  await conversation.press("Home");
+  await button("Show earlier messages").click();
+  await eventually(shown).toEqual(texts);
+  await button("Latest").click();
+  await eventually(shown).not.toContain("message 0.");
+  await eventually(() =>
+    conversation.evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight),
+  ).toBeLessThan(2);
+});
+
 test("earlier messages load in order, without moving what is being read", async () => {
   const { page, button, conversation, sees, client } = await openApp();
   for (let n = 0; n < 100; n++) await (await client.session().send(`message ${n}.`)).closed();

@@ -4,19 +4,20 @@ import { useMemo } from "preact/hooks";
 import type { Row } from "../../client/view.ts";
 import type { SessionProps } from "../state/open-session.ts";
 import type { RowPage } from "../state/row-pages.ts";
+import { useDrawnPages } from "./drawn-pages.ts";
 import { useFollowing } from "./following.ts";
 import { Icon } from "./icon.tsx";
 import { RowBody } from "./rows.tsx";
 
 export function Transcript({ session }: SessionProps): JSX.Element {
   const { scroller, content, following, follow } = useFollowing(session);
-  const pages = session.rows.pages.value;
+  const { pages, hasEarlier, showEarlier } = useDrawnPages(session, following.value);
   return (
     <div class="transcript">
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it. */}
       <section class="scroller" ref={scroller} tabIndex={0} aria-label="Conversation">
         <div class="column" ref={content}>
-          {session.hasOlder.value && <Older session={session} />}
+          {hasEarlier && <Older show={showEarlier} />}
           {pages.map((page) => (
             <Page key={page.number} page={page} session={session} />
           ))}
@@ -54,11 +55,11 @@ function RowFrame({ row, session }: SessionProps & { row: Row }): JSX.Element {
   );
 }
 
-function Older({ session }: SessionProps): JSX.Element {
+function Older({ show }: { show(): Promise<void> }): JSX.Element {
   const loading = useSignal(false);
   const load = async (): Promise<void> => {
     loading.value = true;
-    await session.attempt(session.view.loadOlder());
+    await show();
     loading.value = false;
   };
   return (
