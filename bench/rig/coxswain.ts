@@ -10,7 +10,7 @@ import { TOKEN } from "./socket.ts";
 
 export async function installCoxswain(
   model: Model,
-  { maxConcurrent, ...more }: { maxConcurrent?: number; mcp?: object } = {},
+  { maxConcurrent, ...more }: { maxConcurrent?: number; [section: string]: unknown } = {},
 ): Promise<Installation> {
   const config = {
     gateway: { auth: { token: TOKEN } },
