@@ -118,10 +118,16 @@ export class SessionLog {
   }
 }
 
+export interface Changed {
+  input: Input;
+  receipt: Receipt;
+  before?: Receipt;
+}
+
 /** A commit that has reached the disk. The log already includes it. */
 export interface Landed extends Commit {
   log: SessionLog;
-  changes: { input: Input; receipt: Receipt; before?: Receipt }[];
+  changes: Changed[];
   statusBefore?: SessionStatus;
   launches: Call[];
 }

@@ -1,4 +1,4 @@
-import type { Sender } from "../../../src/protocol/receipt.ts";
+import type { Receipt, Sender } from "../../../src/protocol/receipt.ts";
 import type { Landed } from "../history.ts";
 
 const PARENT = { id: "parent", role: "owner" } as const;
@@ -7,4 +7,13 @@ const PARENT = { id: "parent", role: "owner" } as const;
 export function stopsIn({ log }: Landed): Pick<Sender, "id" | "role">[] {
   const people = log.underWay("stop", "abort").map(({ caller }) => caller);
   return log.status?.parent ? [...people, PARENT] : people;
+}
+
+/** The messages that this commit accepts as interrupts. One that it also promotes no longer says so. */
+export function interruptsIn({ log, changes }: Landed): Receipt[] {
+  const mayBePromoted = ({ asked }: Receipt) => asked.urgency === "now" && log.underWay("promote").length > 0;
+  return changes
+    .filter(({ receipt, before }) => !before && receipt.kind === "message")
+    .map(({ receipt }) => receipt)
+    .filter((receipt) => receipt.asked.mode === "interrupt" || mayBePromoted(receipt));
 }

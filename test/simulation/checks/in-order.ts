@@ -1,5 +1,5 @@
 import type { Receipt } from "../../../src/protocol/receipt.ts";
-import { isSteer } from "../history.ts";
+import { type Changed, isSteer } from "../history.ts";
 import type { MakeCheck } from "./check.ts";
 
 const LANES = { steer: "steers", followup: "follow-ups", collect: "follow-ups", interrupt: undefined };
@@ -26,24 +26,15 @@ export const inOrder: MakeCheck = (_, fail) => ({
       const wasMoved = receipt.rank !== (before?.rank ?? receipt.number);
       if (wasMoved && log.underWay("move").length === 0) fail(`${receipt.id} moved, though nobody moved it`);
     }
-    // A steer that a new run turns into a follow-up was none when that run's inputs were chosen.
-    const demoted = changes
-      .filter(
-        ({ receipt, before }) =>
-          isSteer(before ?? { ...receipt, handling: receipt.asked }) && !isSteer(receipt),
-      )
-      .map(({ receipt }) => receipt);
-    // An input is taken when it enters the transcript, or before that when it is offered to a harness.
-    const isTaken = ({ receipt, before }) =>
-      (before?.state ?? "waiting") === "waiting" &&
-      (receipt.state === "delivered" || receipt.state === "offered");
+    // A run's first inputs may be chosen earlier in a commit than a move, a promotion or a demotion.
+    const rearranged = changes.filter(changesPlace).map(({ receipt }) => receipt);
     for (const { input, receipt } of changes.filter(isTaken)) {
       const lane = laneOf(receipt);
+      const startsRun = lane === "follow-ups" || receipt.id === (receipt.runId ?? log.status?.run?.id);
       const passed = log.where((other, { entry }) => {
         const isBehind = other.state === "waiting" || entry?.seq > input.entry?.seq;
-        return (
-          lane && isBehind && !demoted.includes(other) && laneOf(other) === lane && other.rank < receipt.rank
-        );
+        const wasAhead = other.rank < receipt.rank && !(startsRun && rearranged.includes(other));
+        return lane && laneOf(other) === lane && wasAhead && isBehind;
       });
       for (const other of passed) fail(`${receipt.id} overtook ${other.receipt.id} among the ${lane}`);
     }
@@ -73,3 +64,14 @@ export const inOrder: MakeCheck = (_, fail) => ({
     for (const { receipt } of blocked) fail(`a step went ahead without the steer ${receipt.id}`);
   },
 });
+
+/** It enters the transcript, or before that is offered to a harness. */
+function isTaken({ receipt, before }: Changed): boolean {
+  const wasWaiting = before === undefined || before.state === "waiting";
+  return wasWaiting && (receipt.state === "delivered" || receipt.state === "offered");
+}
+
+function changesPlace({ receipt, before }: Changed): boolean {
+  const was = before ?? { ...receipt, handling: receipt.asked, rank: receipt.number };
+  return laneOf(was) !== laneOf(receipt) || was.rank !== receipt.rank;
+}

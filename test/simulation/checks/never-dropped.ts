@@ -1,6 +1,6 @@
 import type { Receipt } from "../../../src/protocol/receipt.ts";
 import { type Input, type Landed, mayControl } from "../history.ts";
-import { stopsIn } from "./causes.ts";
+import { interruptsIn, stopsIn } from "./causes.ts";
 import type { MakeCheck } from "./check.ts";
 
 /** An input is answered only after the model has read it, and ends in any other way only for a cause. */
@@ -51,15 +51,12 @@ function hasCause(landed: Landed, { receipt, seen, entry }: Input, dropsByDefaul
 }
 
 function isCancelledForCause(landed: Landed, receipt: Receipt): boolean {
-  const { log, statusBefore, receipts } = landed;
+  const { log, statusBefore } = landed;
   // What a harness had on offer is cancelled only once it lets go, some time after the stop.
   if (log.isHarness && statusBefore?.run?.activity === "stopping") return true;
   if (receipt.reason !== "interrupted") return stopsIn(landed).some((by) => mayControl(by, receipt.sender));
-  return receipts.some(
-    ({ asked, number, sender }) =>
-      asked.mode === "interrupt" &&
-      number > receipt.number &&
-      (log.isHarness || sender.id === receipt.sender.id),
+  return interruptsIn(landed).some(
+    ({ number, sender }) => number > receipt.number && (log.isHarness || sender.id === receipt.sender.id),
   );
 }
 

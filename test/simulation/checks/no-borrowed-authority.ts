@@ -1,7 +1,7 @@
 import { textOf } from "../../../src/protocol/entry.ts";
 import { type Route, sameRoute } from "../../../src/protocol/receipt.ts";
 import { type Call, type Input, type Landed, mayControl } from "../history.ts";
-import { stopsIn } from "./causes.ts";
+import { interruptsIn, stopsIn } from "./causes.ts";
 import type { MakeCheck } from "./check.ts";
 
 /** Rights and routes are traced back to the person who sent the request, through tasks, jobs and reports. */
@@ -31,7 +31,7 @@ export const noBorrowedAuthority: MakeCheck = ({ history, policy }, fail) => {
 
   /** Whoever changed an input or ended a run must have had the right to. */
   function requireControl(landed: Landed): void {
-    const { log, changes, statusBefore, receipts } = landed;
+    const { log, changes, statusBefore } = landed;
     for (const { receipt, before } of changes) {
       const isWithdrawn = receipt.state === "withdrawn";
       if (!isWithdrawn && (!before || before.text === receipt.text)) continue;
@@ -43,9 +43,7 @@ export const noBorrowedAuthority: MakeCheck = ({ history, policy }, fail) => {
     const run = statusBefore?.run?.activity === "stopping" ? undefined : statusBefore?.run;
     const starter = run && log.inputs.get(run.id)?.receipt;
     const end = starter && landed.entries.find(({ type, runId }) => type === "run-end" && runId === run.id);
-    const interrupters = receipts
-      .filter(({ asked }) => asked.mode === "interrupt")
-      .map(({ sender }) => sender);
+    const interrupters = interruptsIn(landed).map(({ sender }) => sender);
     const enders = { stopped: stopsIn(landed), reset: stopsIn(landed), interrupted: interrupters }[
       end?.outcome
     ];
