@@ -37,7 +37,7 @@ export class Engine {
 
   constructor(options: EngineOptions) {
     this.options = options;
-    this.feed = new Feed(options);
+    this.feed = new Feed(options, this.signal);
     this.lanes = new Lanes(options.maxConcurrent, (key) => void this.submit(key, { type: "woken" }));
     this.setups = new Setups(options);
     this.#name = options.clock.uniqueId();

@@ -6,9 +6,14 @@ import { type Listener, Topic, type TopicHost } from "./topic.ts";
 
 export type Observer = (event: SessionEvent, isLocal: boolean) => void;
 
+const RETRY_MS = 500;
+
 /** Carries events to watchers, observers and other nodes. It remembers only sessions that are watched or busy. */
 export class Feed {
   readonly #options: EngineOptions;
+  readonly #life: AbortSignal;
+  /** The sessions whose missed events could not be read. */
+  readonly #behind = new Set<string>();
   readonly #topics = new Map<string, Topic>();
   readonly #observers = new Set<Observer>();
 
@@ -18,12 +23,13 @@ export class Feed {
     published: (event, isLocal) => {
       for (const observer of this.#observers) this.#guard(event, () => observer(event, isLocal));
     },
-    missed: (sessionKey, err) => this.#options.log.warn({ sessionKey, err }, "could not read missed events"),
+    missed: (key, err) => this.#catchUpLater(key, err),
     unused: (key) => this.#topics.delete(key),
   };
 
-  constructor(options: EngineOptions) {
+  constructor(options: EngineOptions, life: AbortSignal) {
     this.#options = options;
+    this.#life = life;
   }
 
   get keys(): string[] {
@@ -76,6 +82,18 @@ export class Feed {
     const { session, waiting, ...rest } = changes;
     const status = statusOf(session, waiting, this.#options.policy);
     return { type: "update", sessionKey, since: changes.snapshot ? 0 : (since ?? 0), ...rest, status };
+  }
+
+  /** The session may never change again, so no later event can be relied on to close the gap. */
+  #catchUpLater(sessionKey: string, err: unknown): void {
+    const { log, clock } = this.#options;
+    if (this.#behind.has(sessionKey) || this.#life.aborted) return;
+    log.warn({ sessionKey, err }, "could not read missed events");
+    this.#behind.add(sessionKey);
+    clock.after(RETRY_MS, () => {
+      this.#behind.delete(sessionKey);
+      if (!this.#life.aborted) this.reach(sessionKey, Infinity);
+    });
   }
 
   #guard(event: SessionEvent, call: () => void): void {
