@@ -123,7 +123,7 @@ function record(change: Change, fact: Fact): void {
       change.notice("warning", fact.text);
       break;
     case "orphaned":
-      takeOver(change, fact.saved);
+      takeOver(change, fact.saved, fact.inOutage);
       break;
     case "released":
       if (session.owner === moment.node) release(change, moment.output);

@@ -80,8 +80,11 @@ export type Fact =
   | { type: "letter"; from: string; mail: Mail }
   | { type: "mailed"; id: string }
   | { type: "notice"; text: string }
-  /** The former owner is gone. `saved` has the output of each launch that it left, by attempt. */
-  | { type: "orphaned"; saved: ReadonlyMap<number, string> }
+  /**
+   * The former owner is gone. `saved` has the output of each launch that it left, by attempt.
+   * `inOutage` says that the store was out of reach meanwhile, so the run is not to blame.
+   */
+  | { type: "orphaned"; saved: ReadonlyMap<number, string>; inOutage: boolean }
   /** This engine is shutting down, and has ended its work. */
   | { type: "released" }
   /** An invariant broke here, and this engine has ended the session's work. */

@@ -13,12 +13,12 @@ const CRASHES_BEFORE_PAUSE = 3;
 const STALE_AFTER_MS = 24 * 3_600_000;
 
 /** The owner died. */
-export function takeOver(change: Change, saved: ReadonlyMap<number, string>): void {
+export function takeOver(change: Change, saved: ReadonlyMap<number, string>, inOutage: boolean): void {
   const { run } = change.session;
   // A run that only waits, as for an approval, did not cause the crash.
   const wasWorking = run?.phase.name !== "calling" || run.phase.calls.some((call) => call.launch);
   release(change, (attempt) => saved.get(attempt) ?? "");
-  if (run && !run.ending && wasWorking && ++run.crashes >= CRASHES_BEFORE_PAUSE)
+  if (run && !run.ending && wasWorking && !inOutage && ++run.crashes >= CRASHES_BEFORE_PAUSE)
     pauseSession(change, "crashes");
 }
 

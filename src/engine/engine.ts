@@ -29,6 +29,8 @@ export class Engine {
   readonly setups: Setups;
   readonly sessions = new Map<string, LiveSession>();
   takeovers = 0;
+  /** When this node last lost its claim, as every node does when the store goes down. */
+  fencedAt = 0;
 
   readonly #name: string;
   readonly #life = new AbortController();
@@ -100,6 +102,7 @@ export class Engine {
         heard: (event: SessionEvent) => sweeper.heard(event),
         sweep: () => sweeper.sweep(),
         fenced: () => {
+          this.fencedAt = this.options.clock.now();
           for (const live of this.sessions.values()) live.fence();
         },
       });

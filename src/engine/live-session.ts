@@ -178,9 +178,10 @@ export class LiveSession implements Desk {
   /** What has to be recorded before anything else. */
   async #prelude(): Promise<Fact[]> {
     if (this.#fault) return [{ type: "halted", message: this.#fault }];
-    const { owner } = this.state.session;
+    const { owner, updatedAt } = this.state.session;
     if (owner === undefined || this.closing || (await this.options.cluster?.isAlive(owner))) return [];
-    return [{ type: "orphaned", saved: await reclaimLaunches(this.options.tools, this.state) }];
+    const saved = await reclaimLaunches(this.options.tools, this.state);
+    return [{ type: "orphaned", saved, inOutage: this.#engine.fencedAt >= updatedAt }];
   }
 
   /** A run takes its place in a lane now, before the commit, so that two sessions cannot take the same one. */

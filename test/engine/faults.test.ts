@@ -81,3 +81,29 @@ test("a message sent during shutdown is refused, and one sent just before it run
   await rig.restart();
   expect(rig.model.requests.map(inputsOf)).toEqual([["before"]]);
 });
+
+test("outages of a shared store do not count as a run's crashes", async () => {
+  let listener;
+  let outages = 0;
+  const cluster = {
+    get node() {
+      return `node-${outages}`;
+    },
+    join: async (joined) => void (listener = joined),
+    isAlive: async (node) => node === cluster.node,
+    versions: async () => new Map(),
+    hasWorkspace: () => true,
+    prefersOthers: () => false,
+    relay() {},
+    advertise() {},
+  };
+  const rig = await startRig({ cluster });
+  await rig.send("deploy");
+  while (outages < 4) {
+    outages++;
+    listener.fenced();
+    await rig.settle();
+  }
+
+  expect(rig.model.requests.map(({ signal }) => signal.aborted)).toEqual([true, true, true, true, false]);
+});
