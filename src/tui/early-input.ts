@@ -2,6 +2,7 @@
  * Takes the keyboard before the engine and the editor have loaded, so that a person can start typing
  * at once. It shows the text on one line, and hands every key on to whatever reads next.
  */
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 
 const CLEAR_LINE = "\r\x1b[K";
@@ -18,6 +19,14 @@ export function startEarlyInput(): void {
   keys = Buffer.alloc(0);
   process.stdin.setRawMode(true).on("data", hear);
   draw("");
+}
+
+/** For between two heavy imports, since from Node 24 on a chain of them never lets input in. */
+export async function showEarlyInput(): Promise<void> {
+  if (!keys) return;
+  // The first may only end the present turn, whose input has been read already.
+  await nextTurn();
+  await nextTurn();
 }
 
 /** Gives the terminal back as it was, with the keys still unread. */
