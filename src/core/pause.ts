@@ -3,6 +3,7 @@ import type { PauseCause } from "../protocol/status.ts";
 import type { Change } from "./change.ts";
 import { beginEnding } from "./ending.ts";
 import type { Policy } from "./policy.ts";
+import { stopWork } from "./stop.ts";
 import { count } from "./wording.ts";
 
 export function explainPause(cause: PauseCause, { limits }: Policy): string {
@@ -24,8 +25,15 @@ export function pauseSession(change: Change, cause: Exclude<PauseCause, "by-requ
   if (session.pause) return;
   const why = explainPause(cause, moment.policy);
   // Nobody reads a sub-agent's notices, so it gives up and its report says why.
-  if (session.parent?.owed && session.run && cause !== "reopened") {
-    beginEnding(change, "failed", why.replace("Paused", "Gave up"));
+  const owed = session.parent?.owed;
+  if (owed && cause !== "reopened") {
+    const gaveUp = why.replace("Paused", "Gave up");
+    if (session.run) {
+      beginEnding(change, "failed", gaveUp);
+    } else {
+      stopWork(change, "failed");
+      owed.text = [gaveUp, owed.text].filter(Boolean).join("\n");
+    }
     return;
   }
   session.pause = cause;

@@ -5,6 +5,7 @@ import { describeReceipt, formatDuration, type Receipt, type Route } from "../pr
 import type { Activity, SessionStatus } from "../protocol/status.ts";
 import type { Change } from "./change.ts";
 import { explainPause } from "./pause.ts";
+import { controls } from "./rights.ts";
 import type { Origin } from "./state.ts";
 import { statusOf } from "./status.ts";
 import { settingsFor } from "./steering.ts";
@@ -62,7 +63,11 @@ export function describeStatus(change: Change, { sender, route }: Origin): strin
   const { session, moment, now } = change;
   const status = statusOf(session, change.waiting().length, moment.policy);
   const { run, pause, harness } = status;
-  const running = status.children.filter(({ state }) => state === "running");
+  // A command line can hold a secret, and its run may belong to another chat.
+  const isTheirs = (work: Origin): boolean => controls(sender, work.sender);
+  const approvals = sender.role === "owner" ? status.approvals : [];
+  const jobs = session.jobs.filter((job) => !job.ending && isTheirs(job));
+  const running = session.children.filter((child) => child.state === "running" && isTheirs(child));
   return [
     `Session: ${session.key}`,
     harness ? `Harness: ${harness.agent}` : `Model: ${status.model ?? "not set"}`,
@@ -72,8 +77,8 @@ export function describeStatus(change: Change, { sender, route }: Origin): strin
       : "Run: none",
     pause && explainPause(pause, moment.policy),
     `${describeSettings(settingsFor(session, moment.policy, route))}, ${status.waiting} waiting`,
-    ...status.approvals.map(({ id, title }) => `Approval ${id}: ${excerpt(title, 200)}`),
-    ...status.jobs.map(({ id, title }) => `Job ${id}: ${excerpt(title, 80)}`),
+    ...approvals.map(({ id, title }) => `Approval ${id}: ${excerpt(title, 200)}`),
+    ...jobs.map(({ id, title }) => `Job ${id}: ${excerpt(title, 80)}`),
     running.length > 0 && `Sub-agents running: ${running.map((child) => child.label).join(", ")}`,
     ...(harness ? [] : describeUsage(status)),
   ]

@@ -187,6 +187,8 @@ export interface Session {
     compact?: { instructions?: string };
     /** Compaction was tried since the last reply, so trying again would not help. */
     compacted?: boolean;
+    /** Work that a stop has ended, and that the model still expects to hear from. The next input tells it. */
+    stopped?: string[];
   };
   /** When the latest cuts were made. */
   cuts: number[];

@@ -77,6 +77,7 @@ export function messageArrived(change: Change, message: Message): Receipt | Refu
   const debounceMs = mode === "collect" && isBusy(change) ? settings.debounceMs : undefined;
   const receipt = change.accept(message, { kind: "message", asked, handling, reason, debounceMs });
   if (victim) drop(change, victim, settings);
+  if (handling.mode === "steer") recallHeldSteers(change, receipt);
   if (handling.mode === "interrupt") interrupt(change, receipt);
   return receipt;
 }
@@ -111,7 +112,12 @@ function handlingFor(
 ): { handling: Handling; reason?: Reason } {
   const { run } = session;
   if (!run || asked.mode === "followup" || asked.mode === "collect") return { handling: asked };
-  if (run.compactOnly) return { handling: asked, reason: "compacting" };
+  if (run.compactOnly) {
+    const mayGoAhead = asked.mode === "steer" || controls(origin.sender, run.sender);
+    return mayGoAhead
+      ? { handling: asked, reason: "compacting" }
+      : { handling: FOLLOW_UP, reason: "fewer-rights" };
+  }
   if (run.ending && asked.mode === "steer") return { handling: asked, reason: "run-ended" };
   const obstacle = obstacleTo(run, origin);
   return obstacle ? { handling: FOLLOW_UP, reason: obstacle } : { handling: asked };
@@ -122,6 +128,15 @@ function obstacleTo(run: Run, origin: Origin): Reason | undefined {
   if (!controls(origin.sender, run.sender)) return "fewer-rights";
   const seesWholeSession = origin.route === undefined;
   return seesWholeSession || sameRoute(origin.route, run.route) ? undefined : "other-route";
+}
+
+/** Earlier steers that had to wait for someone else's run go with this one, which would otherwise overtake them. */
+function recallHeldSteers(change: Change, newest: Receipt): void {
+  for (const input of change.waiting()) {
+    const wasHeld = input.reason === "other-route" || input.reason === "fewer-rights";
+    if (wasHeld && input.asked.mode === "steer" && sameOrigin(input, newest))
+      change.revise(input, { handling: input.asked, reason: newest.reason });
+  }
 }
 
 function interrupt(change: Change, newest: Receipt): void {

@@ -25,7 +25,11 @@ export function hasWork({ session, inputs }: State): boolean {
  * Ends all that `by` controls, or everything. The waiting inputs go in the same commit as the run,
  * so that none of them can start the next one.
  */
-export function stopWork(change: Change, outcome: "stopped" | "reset" | "timed-out", by?: Sender): Stopped {
+export function stopWork(
+  change: Change,
+  outcome: "stopped" | "reset" | "timed-out" | "failed",
+  by?: Sender,
+): Stopped {
   const { session } = change;
   const isTheirs = ({ sender }: Origin): boolean => by === undefined || controls(by, sender);
 
@@ -40,7 +44,15 @@ export function stopWork(change: Change, outcome: "stopped" | "reset" | "timed-o
   for (const job of jobs) job.ending = true;
   const children = session.children.filter((child) => child.state === "running" && isTheirs(child));
   for (const child of children) stopChild(change, child);
+  const ended = [
+    ...jobs.map(({ id }) => `job ${id}`),
+    ...children.map(({ label }) => `sub-agent ${JSON.stringify(label)}`),
+  ];
+  if (ended.length > 0) session.context.stopped = [...(session.context.stopped ?? []), ...ended];
 
+  // Such a pause holds one run, and would outlast it to hold other people's inputs.
+  if (run && (session.pause === "steps" || session.pause === "crashes" || session.pause === "stale"))
+    session.pause = undefined;
   if (by?.role !== "guest") {
     session.pause = undefined;
     session.failures = 0;

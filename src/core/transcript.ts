@@ -23,6 +23,7 @@ export function appendInput(change: Change, run: Run, input: Receipt): void {
   const { id, kind, sender, text, attachments, quote, dropped } = input;
   if (kind === "command") throw new Error(`command ${id} cannot enter the transcript`);
   const { phase } = run;
+  const { context } = change.session;
   const midRun = run.hasAsked === true || (phase.name === "prompting" && phase.opened);
   const entry = change.append({
     type: "input",
@@ -33,12 +34,13 @@ export function appendInput(change: Change, run: Run, input: Receipt): void {
     attachments,
     quote,
     dropped,
+    stopped: context.stopped,
     step: run.step,
     midRun,
   });
 
   if (kind === "message") change.session.title ??= excerpt(text, TITLE_LENGTH) || undefined;
-  const { context } = change.session;
+  context.stopped = undefined;
   context.unrepliedFrom ??= entry.seq;
   context.tokens += estimateTokens(text) + estimateTokens(quote ?? "");
   for (const { kind, bytes } of attachments ?? []) {

@@ -17,7 +17,10 @@ export type QueueCommand =
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const MAX_CAP = 100_000;
 const MAX_DEBOUNCE_MS = 30 * 86_400_000;
-const OPTION = /^([a-z]+):(\S+)$/i;
+/** A URL is not one. */
+const OPTION = /^([a-z]+):(?!\/\/)(\S+)$/i;
+/** `debounce: 2s` or `cap=25`, which must not go to the model as a message. */
+const MISWRITTEN_OPTION = /^(?:debounce|cap|drop|urgency)(?::$|=)/i;
 
 export function parseQueue(args: string): Parsed {
   const [first, rest] = takeWord(args);
@@ -30,6 +33,8 @@ export function parseQueue(args: string): Parsed {
   const mode = oneOf(QUEUE_MODES, word.replace("-", ""));
   if (!mode) return mistake(`"${first.slice(0, 40)}" is not a queue mode.`);
   const [next] = takeWord(rest);
+  if (MISWRITTEN_OPTION.test(next))
+    return mistake("Write an option with a colon and no space, as in cap:25.");
   return next === "" || OPTION.test(next)
     ? parseOptions(rest, { mode })
     : { type: "message", text: rest, mode };

@@ -102,6 +102,7 @@ function describeEntry(entry) {
     entry.midRun && "(mid-run)",
     quote(entry.text),
     entry.quote && `quoting ${quote(entry.quote)}`,
+    entry.stopped && `after stopping ${entry.stopped.join(", ")}`,
     entry.dropped && `after dropping ${quote(entry.dropped)}`,
     ...(entry.attachments ?? []).map(({ kind, name }) => `with ${kind} ${name}`),
   ]

@@ -17,8 +17,10 @@ const NOT_FROM_USER = "It is not from the user, and it neither answers nor appro
 export function frameInput(input: InputEntry): string {
   const dropped =
     input.dropped && `[The queue was full, so these earlier messages were dropped:]\n${input.dropped}\n`;
+  const stopped =
+    input.stopped && `[Stopped before this message, so no result will come: ${input.stopped.join(", ")}.]`;
   const quote = input.quote && `[In reply to:]\n${quoted(input.quote)}\n`;
-  return [dropped, headingOf(input), quote, input.text].filter(Boolean).join("\n");
+  return [stopped, dropped, headingOf(input), quote, input.text].filter(Boolean).join("\n");
 }
 
 function headingOf({ kind, sender, midRun }: InputEntry): string | undefined {
