@@ -2,7 +2,7 @@ import type { Reached } from "../app/local.ts";
 import { describeOwner } from "../app/state-folder.ts";
 import { createClient } from "../client/client.ts";
 import { DEFAULT_SESSION_KEY } from "../protocol/api.ts";
-import { endEarlyInput, isOnTerminal } from "../tui/early-input.ts";
+import { endEarlyInput, isOnTerminal, showEarlyInput } from "../tui/early-input.ts";
 import { type ChatOptions, runLineChat, runTui } from "../tui/index.ts";
 import type { Flags } from "./flags.ts";
 import { ensureHarness, harnessSessionKey, useModel } from "./session-setup.ts";
@@ -47,6 +47,7 @@ async function open(flags: Flags): Promise<Opened> {
   if (!flags.local) return { reached: await reachRunning(flags), banner: [] };
 
   const { reachLocal, readLocalSetup } = await import("./embedded.ts");
+  await showEarlyInput();
   let setup = await readLocalSetup(flags);
   const lacksModel = (): boolean => !setup.isUsable && setup.models.model === undefined;
   if (lacksModel() && isOnTerminal() && !setup.loaded.exists) {

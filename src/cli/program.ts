@@ -2,7 +2,7 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { VERSION } from "../app/version.ts";
 import { QUEUE_MODES } from "../protocol/queue.ts";
-import { endEarlyInput, startEarlyInput } from "../tui/early-input.ts";
+import { endEarlyInput, showEarlyInput, startEarlyInput } from "../tui/early-input.ts";
 import type { Flags } from "./flags.ts";
 
 const OPTIONS = {
@@ -45,6 +45,7 @@ export function createProgram(): Command {
 
   const chat = async (words: string[], flags: Flags): Promise<void> => {
     startEarlyInput();
+    await showEarlyInput();
     await import("./chat.ts").then((loaded) => loaded.chat(words, flags)).finally(endEarlyInput);
   };
 

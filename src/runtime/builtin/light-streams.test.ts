@@ -14,9 +14,9 @@ function streamOf<T>(chunks: T[], cancel?: () => void): ReadableStream<T> {
   });
 }
 
-async function all<T>(stream: AsyncIterable<T>): Promise<T[]> {
+async function all<T>(stream: ReadableStream<T>): Promise<T[]> {
   const chunks: T[] = [];
-  for await (const chunk of stream) chunks.push(chunk);
+  for (let read = await stream.read(); !read.done; read = await stream.read()) chunks.push(read.value);
   return chunks;
 }
 

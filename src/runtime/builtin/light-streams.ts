@@ -24,7 +24,8 @@ interface Transformer<In, Out> {
   flush?(controller: Controller<Out>): unknown;
 }
 
-type Read<T> = { done: false; value: T } | { done: true; value?: undefined };
+type Chunk<T> = { done: false; value: T };
+type Read<T> = Chunk<T> | { done: true; value?: undefined };
 type End = { failed: false } | { failed: true; reason: unknown };
 
 const DONE = { done: true } as const;
@@ -37,7 +38,7 @@ export class ReadableStream<T> {
     close: () => this.#finish({ failed: false }),
     error: (reason) => this.#finish({ failed: true, reason }),
   };
-  #queue: Read<T>[] = [];
+  #queue: Chunk<T>[] = [];
   #taken = 0;
   #end: End | undefined;
   #wake: (() => void) | undefined;
@@ -73,10 +74,7 @@ export class ReadableStream<T> {
   pipeThrough<Out>({ transformer }: TransformStream<T, Out>): ReadableStream<Out> {
     const pump = async (controller: Controller<Out>): Promise<void> => {
       await transformer.start?.(controller);
-      for (let read = await this.read(); !read.done; read = await this.read()) {
-        const pending = transformer.transform(read.value, controller);
-        if (pending) await pending;
-      }
+      await this.#each((chunk) => transformer.transform(chunk, controller));
       await transformer.flush?.(controller);
       controller.close();
     };
@@ -91,27 +89,43 @@ export class ReadableStream<T> {
     let wanted = 2;
     const cancel = (reason: unknown): unknown => --wanted === 0 && this.cancel(reason);
     const branches = [new ReadableStream<T>({ cancel }), new ReadableStream<T>({ cancel })];
-    const pump = async (): Promise<void> => {
-      for (let read = await this.read(); !read.done; read = await this.read()) {
-        for (const branch of branches) branch.#put(read.value);
-      }
+    const put = (chunk: T): void => {
+      for (const branch of branches) branch.#put(chunk);
     };
     const finish = (end: End): void => {
       for (const branch of branches) branch.#finish(end);
     };
-    pump().then(
+    this.#each(put).then(
       () => finish({ failed: false }),
       (reason) => finish({ failed: true, reason }),
     );
     return branches;
   }
 
-  async *[Symbol.asyncIterator](): AsyncGenerator<T, void> {
-    try {
-      for (let read = await this.read(); !read.done; read = await this.read()) yield read.value;
-    } finally {
-      await this.cancel();
-    }
+  /** A loop over `read` would leave promises waiting between tokens, for each collection to copy. */
+  #each(consume: (chunk: T) => unknown): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const drain = (): unknown => {
+        for (let next = this.#take(); next; next = this.#take()) {
+          const pending = consume(next.value);
+          if (pending instanceof Promise) return pending.then(resume, reject);
+        }
+        if (this.#end) return this.#end.failed ? reject(this.#end.reason) : resolve();
+        if (this.#source.pull)
+          return Promise.resolve(this.#source.pull(this.#controller)).then(resume, reject);
+        this.#wake = resume;
+        return undefined;
+      };
+      const resume = (): void => {
+        this.#wake = undefined;
+        try {
+          drain();
+        } catch (error) {
+          reject(error);
+        }
+      };
+      resume();
+    });
   }
 
   #put(value: T): void {
@@ -120,7 +134,7 @@ export class ReadableStream<T> {
     this.#wake?.();
   }
 
-  #take(): Read<T> | undefined {
+  #take(): Chunk<T> | undefined {
     const next = this.#queue[this.#taken];
     if (next && ++this.#taken === this.#queue.length) [this.#queue, this.#taken] = [[], 0];
     return next;
