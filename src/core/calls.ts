@@ -12,6 +12,9 @@ import { withOutput } from "./wording.ts";
 
 export type CallResult = Pick<ResultEntry, "outcome" | "text" | "diff" | "jobId">;
 
+/** Each read holds files or a process, and a steer waits for all that have started. */
+const MAX_READS_AT_ONCE = 32;
+
 const SKIPPED_FOR_STEER: CallResult = {
   outcome: "skipped",
   text: "Not run, because a new message arrived first. Read it, then make this call again if it is still needed.",
@@ -149,7 +152,9 @@ function refusalOf(change: Change, run: Run, { name, plan }: Call): CallResult |
 function leadingReads(change: Change, run: Run, calls: readonly Call[]): readonly Call[] {
   const isFreeRead = (call: Call): boolean =>
     call.plan.action.kind === "read" && !call.plan.needsApproval && !refusalOf(change, run, call);
-  const end = calls.findIndex((call, index) => index > 0 && !isFreeRead(call));
+  const end = calls.findIndex(
+    (call, index) => index === MAX_READS_AT_ONCE || (index > 0 && !isFreeRead(call)),
+  );
   return end < 0 ? calls : calls.slice(0, end);
 }
 

@@ -17,6 +17,8 @@ export class Change implements State {
   readonly moment: Moment;
   /** A run is due, and the engine has no room for it. */
   wantsRoom = false;
+  /** By id, so that a batch of messages does not search a long queue for each. */
+  #stored: Map<string, Receipt> | undefined;
 
   constructor(state: State, moment: Moment) {
     this.session = structuredClone(state.session);
@@ -50,8 +52,8 @@ export class Change implements State {
 
   /** The latest receipt for an id, open or not. */
   find(id: string): Receipt | undefined {
-    const hasId = (input: Receipt): boolean => input.id === id;
-    return this.receipts.get(id) ?? this.moment.known.find(hasId) ?? this.inputs.find(hasId);
+    this.#stored ??= new Map([...this.inputs, ...this.moment.known].map((input) => [input.id, input]));
+    return this.receipts.get(id) ?? this.#stored.get(id);
   }
 
   accept(sent: Sent, fields: Pick<Receipt, "kind" | "asked" | "handling"> & Partial<Receipt>): Receipt {

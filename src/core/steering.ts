@@ -68,7 +68,8 @@ export function messageArrived(change: Change, message: Message): Receipt | Refu
   const foundNoRun = mode === "steer" && message.urgency === "now" && !change.session.run;
   const reason = foundNoRun ? "idle" : obstacle;
 
-  const lane = change.waiting().filter((input) => laneOf(input) === LANES[handling.mode]);
+  const mayBeFull = change.inputs.length >= settings.cap;
+  const lane = mayBeFull ? change.waiting().filter((input) => laneOf(input) === LANES[handling.mode]) : [];
   const full = lane.length >= settings.cap;
   const oldest = lane.find((input) => controls(message.origin.sender, input.sender));
   const victim = full && settings.drop !== "new" ? oldest : undefined;
@@ -132,9 +133,9 @@ function obstacleTo(run: Run, origin: Origin): Reason | undefined {
 
 /** Earlier steers that had to wait for someone else's run go with this one, which would otherwise overtake them. */
 function recallHeldSteers(change: Change, newest: Receipt): void {
-  for (const input of change.waiting()) {
-    const wasHeld = input.reason === "other-route" || input.reason === "fewer-rights";
-    if (wasHeld && input.asked.mode === "steer" && sameOrigin(input, newest))
+  const held = change.inputs.filter(({ reason }) => reason === "other-route" || reason === "fewer-rights");
+  for (const input of held) {
+    if (input.state === "waiting" && input.asked.mode === "steer" && sameOrigin(input, newest))
       change.revise(input, { handling: input.asked, reason: newest.reason });
   }
 }

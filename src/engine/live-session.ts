@@ -167,9 +167,9 @@ export class LiveSession implements Desk {
   }
 
   async #closedReceipts(ids: readonly string[]): Promise<Receipt[]> {
-    const { inputs } = this.state;
-    const unknown = ids.filter((id) => !inputs.some((input) => input.id === id));
-    const receipts = unknown.length > 0 ? await this.options.store.receipts(this.key, unknown) : [];
+    const unknown = new Set(ids);
+    for (const { id } of this.state.inputs) unknown.delete(id);
+    const receipts = unknown.size > 0 ? await this.options.store.receipts(this.key, [...unknown]) : [];
     // An open input that the state lacks was committed by another node since.
     if (receipts.some(isOpen)) this.#isCurrent = false;
     return receipts;

@@ -21,7 +21,8 @@ export class Workers {
 
   /** Starts what is newly listed, and aborts what no longer is. */
   reconcile(list: readonly Work[]): void {
-    const unlisted = [...this.#workers].filter(([key]) => !list.some((work) => work.key === key));
+    const listed = new Set(list.map(({ key }) => key));
+    const unlisted = [...this.#workers].filter(([key]) => !listed.has(key));
     for (const [key, worker] of unlisted) {
       this.#workers.delete(key);
       worker.abort();

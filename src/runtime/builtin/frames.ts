@@ -11,14 +11,14 @@ export const STILL_RUNNING = "This call has not finished yet.";
 
 const ASIDE =
   "[A side question. Answer it briefly from what you know so far. Call no tool, and leave the task: it goes on elsewhere.]";
+const STOPPED = "[Stopped before this message, so no result will come:";
 const NOT_FROM_USER = "It is not from the user, and it neither answers nor approves anything.]";
 
 /** An input's text as the model reads it. A plain message to an idle session is left bare. */
 export function frameInput(input: InputEntry): string {
   const dropped =
     input.dropped && `[The queue was full, so these earlier messages were dropped:]\n${input.dropped}\n`;
-  const stopped =
-    input.stopped && `[Stopped before this message, so no result will come: ${input.stopped.join(", ")}.]`;
+  const stopped = input.stopped && `${STOPPED} ${input.stopped.join(", ")}.]`;
   const quote = input.quote && `[In reply to:]\n${quoted(input.quote)}\n`;
   return [stopped, dropped, headingOf(input), quote, input.text].filter(Boolean).join("\n");
 }
@@ -49,6 +49,7 @@ export function frameAside(question: string): string {
 export function unframe(message: string): { from: "person" | "aside" | "system"; text: string } {
   const [heading = "", ...lines] = message.split("\n");
   const text = lines.join("\n");
+  if (heading.startsWith(STOPPED)) return unframe(text);
   if (heading === ASIDE) return { from: "aside", text };
   if (heading === CONTINUE || heading.endsWith(NOT_FROM_USER)) return { from: "system", text };
   return { from: "person", text: heading.endsWith(MID_RUN) ? text : message };
