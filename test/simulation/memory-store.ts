@@ -3,6 +3,7 @@ import type { Session } from "../../src/core/state.ts";
 import {
   type Commit,
   MOST_MISSED_ENTRIES,
+  PAGE_BYTES,
   SNAPSHOT_ENTRIES,
   type Store,
 } from "../../src/engine/ports/store.ts";
@@ -79,9 +80,10 @@ export class MemoryStore implements Store {
     if (since !== undefined && since <= kept.version) {
       const entries = this.#entries(key, (_, row) => row.version > since);
       const receipts = this.#receipts(key, (row) => row.version > since);
-      if (entries.length <= MOST_MISSED_ENTRIES) return { ...head, snapshot: false, entries, receipts };
+      if (entries.length <= MOST_MISSED_ENTRIES && latestThatFit(entries).length === entries.length)
+        return { ...head, snapshot: false, entries, receipts };
     }
-    const entries = this.#entries(key, () => true).slice(-SNAPSHOT_ENTRIES);
+    const entries = latestThatFit(this.#entries(key, () => true).slice(-SNAPSHOT_ENTRIES));
     const shown = entries.flatMap((entry) => (entry.type === "input" ? entry.inputId : []));
     const receipts = this.#receipts(key, ({ id, open }) => open || shown.includes(id));
     return { ...head, snapshot: true, entries, receipts };
@@ -150,6 +152,15 @@ export class MemoryStore implements Store {
     const rows = [...(this.#sessions.get(key)?.entries ?? [])];
     return rows.filter(([seq, row]) => matches(seq, row)).map(([, row]) => parseBody<Entry>(row));
   }
+}
+
+function latestThatFit(entries: Entry[]): Entry[] {
+  let bytes = 0;
+  const leftOut = entries.findLastIndex((entry, index) => {
+    bytes += Buffer.byteLength(JSON.stringify(entry));
+    return bytes > PAGE_BYTES && index < entries.length - 1;
+  });
+  return entries.slice(leftOut + 1);
 }
 
 function byAge(a: Pick<Session, "updatedAt" | "key">, b: Pick<Session, "updatedAt" | "key">): number {

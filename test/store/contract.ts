@@ -1,6 +1,11 @@
 /** What every store must do. */
 import { describe, expect, it } from "vitest";
-import { MOST_MISSED_ENTRIES, SNAPSHOT_ENTRIES, type Store } from "../../src/engine/ports/store.ts";
+import {
+  MOST_MISSED_ENTRIES,
+  PAGE_BYTES,
+  SNAPSHOT_ENTRIES,
+  type Store,
+} from "../../src/engine/ports/store.ts";
 import { commitOf, fullCommit, inputEntry, notice, post, range, receipt } from "./fixtures.ts";
 
 type Opened = Store & { waiting(): Promise<number> };
@@ -206,6 +211,21 @@ export function storeContract(newDatabase: () => Promise<() => Promise<Opened>>)
       );
       expect((await store.changes("a", 2))?.entries).toHaveLength(MOST_MISSED_ENTRIES);
       for (const since of [0, 1]) expect((await store.changes("a", since))?.snapshot).toBe(true);
+    });
+
+    test("leaves out the earlier entries when they are large, but never the last", async ({ store }) => {
+      const large = (seq, share) => ({ ...notice(seq), text: "é".repeat((PAGE_BYTES * share) / 2) });
+      const read = async (since) => {
+        const changes = await store.changes("a", since);
+        return [changes?.snapshot, ...seqs(changes?.entries)];
+      };
+      for (const seq of [1, 2, 3]) await store.commit(commitOf("a", seq, { entries: [large(seq, 0.4)] }));
+      expect(await read(undefined)).toEqual([true, 2, 3]);
+      expect(await read(0)).toEqual([true, 2, 3]);
+      expect(await read(1)).toEqual([false, 2, 3]);
+      await store.commit(commitOf("a", 4, { entries: [large(4, 1.5)] }));
+      expect(await read(2)).toEqual([true, 4]);
+      expect(await read(3)).toEqual([false, 4]);
     });
 
     test("never mixes two versions while another store writes", async ({ store, open }) => {

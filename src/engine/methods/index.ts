@@ -8,6 +8,7 @@ import { type Caller, requireAccess, type Scope, senderOf } from "../access.ts";
 import type { Engine } from "../engine.ts";
 import { requireTextFits } from "./content.ts";
 import { accepted, receiptOf } from "./outcome.ts";
+import { fillPage } from "./page.ts";
 import { Inbox } from "./send.ts";
 import { deleteSession, listSessions, sessionHistory, sessionStatus } from "./sessions.ts";
 
@@ -37,11 +38,10 @@ export function methodsOf(engine: Engine): Methods {
     }),
 
     "inputs.list": needing("read", async (_, { sessionKey, after, limit }) => {
-      const inputs = await store.inputs(sessionKey, { after, limit: limit + 1 });
-      return {
-        inputs: inputs.slice(0, limit),
-        next: inputs.length > limit ? inputs[limit - 1]?.number : undefined,
-      };
+      const { rows, hasMore } = await fillPage<Receipt>(limit, (last, count) =>
+        store.inputs(sessionKey, { after: last?.number ?? after, limit: count }),
+      );
+      return { inputs: rows, next: hasMore ? rows.at(-1)?.number : undefined };
     }),
     "inputs.get": needing("read", async (_, { sessionKey, id }) => {
       const [receipt] = await store.receipts(sessionKey, [id]);

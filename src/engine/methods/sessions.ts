@@ -2,10 +2,12 @@
 import { statusOf } from "../../core/status.ts";
 import { hasWork } from "../../core/stop.ts";
 import type { Results, SessionSummary } from "../../protocol/api.ts";
+import type { Entry } from "../../protocol/entry.ts";
 import type { ParsedParams } from "../../protocol/params.ts";
 import { CoxswainError } from "../../protocol/refusal.ts";
 import type { Engine } from "../engine.ts";
 import { countWaiting } from "../live-session.ts";
+import { fillPage } from "./page.ts";
 
 export async function listSessions(
   { options: { store, policy } }: Engine,
@@ -44,12 +46,18 @@ export async function sessionHistory(
   { sessionKey, before = Infinity, after, limit }: ParsedParams<"sessions.history">,
 ): Promise<Results["sessions.history"]> {
   const end = Math.min((await engine.peek(sessionKey))?.session.last.seq ?? 0, before - 1);
-  const from = after === undefined ? Math.max(1, end - limit + 1) : after + 1;
-  const to = Math.min(end, from + limit - 1);
-  const entries = await engine.entries(sessionKey, from, to);
+  const { rows, hasMore } = await fillPage<Entry>(limit, async (last, count) => {
+    if (after !== undefined) {
+      const seen = last?.seq ?? after;
+      return engine.entries(sessionKey, seen + 1, Math.min(end, seen + count));
+    }
+    const to = last ? last.seq - 1 : end;
+    return (await engine.entries(sessionKey, Math.max(1, to - count + 1), to)).toReversed();
+  });
+  const entries = after === undefined ? rows.reverse() : rows;
   const ids = entries.flatMap((entry) => (entry.type === "input" ? entry.inputId : []));
   const receipts = ids.length > 0 ? await engine.options.store.receipts(sessionKey, ids) : [];
-  return { entries, receipts, hasMore: after === undefined ? from > 1 : to < end };
+  return { entries, receipts, hasMore };
 }
 
 /** Its sub-agents' sessions go first, so that a failure halfway leaves none without a parent. */

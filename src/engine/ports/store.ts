@@ -45,6 +45,8 @@ export interface Changes extends Listed {
 export const SNAPSHOT_ENTRIES = 200;
 /** A watcher who missed more entries than this gets a snapshot, and can page back from there. */
 export const MOST_MISSED_ENTRIES = 5000;
+/** Nor do the entries of a snapshot, a catch-up or a page take more than this as JSON, unless one alone does. */
+export const PAGE_BYTES = 4 * 1024 * 1024;
 
 /** Every method rejects on an I/O fault, and a write resolves only once it is on disk. */
 export interface Store extends Notes {

@@ -3,6 +3,7 @@ import type { Session } from "../../core/state.ts";
 import {
   type Changes,
   MOST_MISSED_ENTRIES,
+  PAGE_BYTES,
   SNAPSHOT_ENTRIES,
   type Versioned,
 } from "../../engine/ports/store.ts";
@@ -85,7 +86,10 @@ export async function entriesOfAll(database: Database, wanted: EntriesWanted[]):
   return results;
 }
 
-/** `seen` is the last entry that version $2 had, or 0 if that is too far back to look for. */
+/**
+ * `seen` is the last entry that version $2 had, or 0 if that is too far back to look for. The entries
+ * after `floor` are wanted, and those after `cut` fit.
+ */
 const CHANGES = `
   WITH head AS (
     SELECT id, version, waiting, body,
@@ -96,18 +100,28 @@ const CHANGES = `
       SELECT seq FROM coxswain.entries
       WHERE session = head.id AND seq >= last - ${MOST_MISSED_ENTRIES} AND version <= $2::bigint ORDER BY seq DESC LIMIT 1
     ), 0) AS seen FROM head
+  ), wanted AS (
+    SELECT *, $2::bigint IS NULL OR $2 > version OR last - seen > ${MOST_MISSED_ENTRIES} AS afresh FROM watcher
+  ), sized AS MATERIALIZED (
+    SELECT wanted.*, floor, coalesce((
+      SELECT max(seq) FROM (
+        SELECT seq, sum(octet_length(body)) OVER (ORDER BY seq DESC) AS bytes FROM coxswain.entries
+        WHERE session = wanted.id AND seq > floor
+      ) latest WHERE bytes > ${PAGE_BYTES} AND seq < last
+    ), floor) AS cut
+    FROM wanted, LATERAL (SELECT CASE WHEN afresh THEN last - ${SNAPSHOT_ENTRIES} ELSE seen END AS floor) lowest
   ), plan AS (
-    SELECT *, $2::bigint IS NULL OR $2 > version OR last - seen > ${MOST_MISSED_ENTRIES} AS snapshot FROM watcher
+    SELECT *, afresh OR cut > floor AS snapshot, greatest(cut, last - ${SNAPSHOT_ENTRIES}) AS unshown FROM sized
   )
   SELECT version, waiting, body, snapshot, (
     SELECT ${bodies("ORDER BY seq")} FROM coxswain.entries
-    WHERE session = plan.id AND seq > CASE WHEN snapshot THEN last - ${SNAPSHOT_ENTRIES} ELSE seen END
+    WHERE session = plan.id AND seq > CASE WHEN snapshot THEN unshown ELSE seen END
   ) AS entries, CASE WHEN snapshot THEN (
     SELECT ${bodies()} FROM (
       SELECT body FROM coxswain.inputs WHERE session = plan.id AND open
       UNION ALL
       SELECT (SELECT body FROM coxswain.inputs WHERE session = plan.id AND id = e.input AND NOT open)
-      FROM (SELECT DISTINCT input FROM coxswain.entries WHERE session = plan.id AND seq > last - ${SNAPSHOT_ENTRIES}) e
+      FROM (SELECT DISTINCT input FROM coxswain.entries WHERE session = plan.id AND seq > unshown) e
     ) shown
   ) ELSE (
     SELECT ${bodies()} FROM coxswain.inputs WHERE session = plan.id AND open IN (false, true) AND version > $2

@@ -3,6 +3,7 @@ import {
   type Changes,
   type Listed,
   MOST_MISSED_ENTRIES,
+  PAGE_BYTES,
   SNAPSHOT_ENTRIES,
   type Store,
   type Versioned,
@@ -77,12 +78,12 @@ export class Reads {
 
     if (since !== undefined && since <= head.version) {
       const seen = this.#lastSeen(head, since, last - MOST_MISSED_ENTRIES);
-      if (last - seen <= MOST_MISSED_ENTRIES) {
+      if (last - seen <= MOST_MISSED_ENTRIES && this.#leftOut(head, seen, last) === seen) {
         const entries = this.entries(key, seen + 1, last);
         return { ...listed, snapshot: false, entries, receipts: this.#changed(head, since) };
       }
     }
-    const entries = this.entries(key, last - SNAPSHOT_ENTRIES + 1, last);
+    const entries = this.entries(key, this.#leftOut(head, last - SNAPSHOT_ENTRIES, last) + 1, last);
     const shown = entries.flatMap((entry) => (entry.type === "input" ? [entry.inputId] : []));
     const open = this.#open(head).map((receipt) => receipt.id);
     return { ...listed, snapshot: true, entries, receipts: this.receipts(key, [...shown, ...open]) };
@@ -159,6 +160,19 @@ export class Reads {
       "SELECT seq FROM entries WHERE session = ? AND seq >= ? AND version <= ? ORDER BY seq DESC LIMIT 1",
     );
     return find.get(head.id, oldest, since)?.seq ?? 0;
+  }
+
+  /** The latest entry after `floor` that a page ending with `last` has no room for, or else `floor`. */
+  #leftOut(head: Head, floor: number, last: number): number {
+    const sizes = this.#query<{ seq: number; bytes: number }>(
+      "SELECT seq, octet_length(body) AS bytes FROM entries WHERE session = ? AND seq > ? ORDER BY seq DESC",
+    );
+    let total = 0;
+    for (const { seq, bytes } of sizes.all(head.id, floor)) {
+      total += bytes;
+      if (total > PAGE_BYTES && seq < last) return seq;
+    }
+    return floor;
   }
 
   #query<Row>(sql: string): Query<Row> {
