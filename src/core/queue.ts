@@ -4,7 +4,7 @@ import { describeReceipt, type Receipt, type Sender } from "../protocol/receipt.
 import type { Refusal } from "../protocol/refusal.ts";
 import type { Change } from "./change.ts";
 import { controls, ownersOnly } from "./rights.ts";
-import { promote } from "./steering.ts";
+import { lengthRefusal, promote } from "./steering.ts";
 
 export function editInput(change: Change, sender: Sender, id: string, edit: QueueEdit): Receipt | Refusal {
   const input = change.inputs.find((input) => input.id === id) ?? change.find(id);
@@ -33,7 +33,10 @@ export function editInput(change: Change, sender: Sender, id: string, edit: Queu
       if (edit.text.trim() === "" && !input.attachments) {
         return { code: "invalid", message: "The new text is empty. To remove the input, withdraw it." };
       }
-      return change.revise(input, { text: edit.text });
+      return (
+        lengthRefusal(change, input.handling, edit.text.length - input.text.length) ??
+        change.revise(input, { text: edit.text })
+      );
     case "remove":
       return change.revise(input, { state: "withdrawn" });
     case "now":

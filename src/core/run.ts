@@ -144,6 +144,8 @@ function closeRun(change: Change, run: Run, outcome: RunOutcome, error?: string)
   if (outcome === "reset") resetContext(change);
   if (run.compactOnly) return;
 
+  // Otherwise the model would find an unfinished task above the next message, and take it up again.
+  if (outcome === "stopped") session.context.stopped = ["the last run", ...(session.context.stopped ?? [])];
   // From here the run's inputs are history, and the next compaction may summarise them.
   session.context.unrepliedFrom = undefined;
   session.context.compacted = undefined;

@@ -6,6 +6,7 @@
  */
 import type { QueueMode, QueueSettings } from "../protocol/queue.ts";
 import {
+  type Content,
   foundIdle,
   type Handling,
   type Reason,
@@ -74,6 +75,8 @@ export function messageArrived(change: Change, message: Message): Receipt | Refu
   const oldest = lane.find((input) => controls(message.origin.sender, input.sender));
   const victim = full && settings.drop !== "new" ? oldest : undefined;
   if (full && !victim) return queueFull(LANES[handling.mode], settings.cap);
+  const tooLong = lengthRefusal(change, handling, lengthOf(message.content));
+  if (tooLong) return tooLong;
 
   const debounceMs = mode === "collect" && isBusy(change) ? settings.debounceMs : undefined;
   const receipt = change.accept(message, { kind: "message", asked, handling, reason, debounceMs });
@@ -173,6 +176,24 @@ function queueFull(lane: string, cap: number): Refusal {
     code: "queue-full",
     message: `The queue is full of ${lane} (cap:${cap}). Remove one with /queue remove, or raise it with /queue cap:N.`,
   };
+}
+
+/** Waiting inputs are held in memory and sent whole to each new watcher, so their count is not limit enough. */
+export function lengthRefusal(change: Change, { mode }: Handling, added: number): Refusal | undefined {
+  const { maxQueuedCharacters } = change.moment.policy.limits;
+  let length = added;
+  for (const input of change.inputs) {
+    if (input.state === "waiting" && laneOf(input) === LANES[mode]) length += lengthOf(input);
+  }
+  if (added <= 0 || length <= maxQueuedCharacters) return undefined;
+  return {
+    code: "queue-full",
+    message: `The waiting ${LANES[mode]} would pass ${maxQueuedCharacters} characters (limits.maxQueuedCharacters). Remove one with /queue remove, or wait.`,
+  };
+}
+
+function lengthOf({ text, quote }: Content): number {
+  return text.length + (quote?.length ?? 0);
 }
 
 function isBusy(change: Change): boolean {

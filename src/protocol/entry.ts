@@ -34,7 +34,7 @@ export interface InputEntry extends Content {
   midRun: boolean;
   /** A digest of the inputs that `drop:summarize` removed ahead of this one. */
   dropped?: string;
-  /** The jobs and sub-agents that were stopped since the input before this one. */
+  /** The run, jobs and sub-agents that were stopped since the input before this one. */
   stopped?: string[];
 }
 

@@ -1,4 +1,5 @@
 /** The wire: OpenClaw's Gateway protocol 4, with our additions. Browsers load this, so it has no schemas. */
+import type { Json } from "./entry.ts";
 import type { SessionEvent } from "./events.ts";
 import type { Receipt } from "./receipt.ts";
 import { CoxswainError, type Refusal, type RefusalCode } from "./refusal.ts";
@@ -11,6 +12,8 @@ export const CAPS = {
   native: "coxswain-native",
   /** `chat` deltas at once and with `deltaText` alone, in place of paced ones that repeat the text so far. */
   deltaText: "coxswain-delta-text",
+  /** `agent` events, for the start and the result of each tool call. */
+  toolEvents: "tool-events",
 } as const;
 
 export interface RequestFrame {
@@ -43,7 +46,7 @@ export interface Hello {
     stateVersion: { presence: number; health: number };
     uptimeMs: number;
   };
-  auth: { role: "operator"; scopes: string[] };
+  auth: { role: "operator"; scopes: string[]; deviceToken?: string };
   policy: { maxPayload: number; maxBufferedBytes: number; tickIntervalMs: number };
 }
 
@@ -74,6 +77,11 @@ export type ChatState =
 /** `runId` is an input's id, and `seq` counts that id's events. */
 export type ChatEvent = { runId: string; sessionKey: string; seq: number } & ChatState;
 
+export type ToolPhase = { toolCallId: string; name: string } & (
+  | { phase: "start"; args: Json }
+  | { phase: "result"; result: { content: object[] }; isError: boolean }
+);
+
 export interface SideResult {
   kind: "btw";
   runId: string;
@@ -88,6 +96,7 @@ export interface EventPayloads {
   "connect.challenge": { nonce: string; ts: number };
   tick: { ts: number };
   shutdown: { reason: string };
+  agent: { runId: string; sessionKey: string; seq: number; ts: number; stream: "tool"; data: ToolPhase };
   chat: ChatEvent;
   "chat.side_result": SideResult;
   input: { sessionKey: string } & Receipt;

@@ -6,6 +6,7 @@ const MINUTE = 60_000;
 export const DEFAULT_LIMITS = {
   maxTextBytes: MIB,
   maxAttachmentBytes: 20 * MIB,
+  maxQueuedCharacters: 32 * MIB,
   maxPreAuthFrameBytes: 64 * KIB,
   maxBufferedBytes: 16 * MIB,
   maxSteps: 200,
