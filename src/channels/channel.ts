@@ -26,6 +26,8 @@ export interface Incoming {
     | { kind: "message" | "button" }
     /** A native command leaves no message behind. `echo` shows one in its place, and resolves to its id. */
     | { kind: "command"; echo(page: Span[]): Promise<string | undefined> };
+  /** By the service's clock. Needed only of a message that its history can return. */
+  sentAt?: number;
   place: Place;
   direct: boolean;
   senderId: string;
@@ -38,8 +40,14 @@ export interface Incoming {
   details(): Promise<Details>;
 }
 
+/** One page of what was said in a place, in any order. It may include what was sent up to `after`. */
+export type ReadHistory = (place: Place, after: number) => Promise<Incoming[]>;
+
+export const HISTORY_PAGE = 100;
+
 export interface Listener {
-  connected(botName: string): void;
+  /** A service that may have dropped messages meanwhile supplies `history`. */
+  connected(botName: string, history?: ReadHistory): void;
   /** Something is amiss, and the connection goes on. */
   warn(problem: string): void;
   /** Resolves once the service may be told that we have the message. Call it in the order received. */
@@ -67,6 +75,7 @@ export interface Gaps {
   /** The rest count over all chats. */
   messageMs: number;
   draftMs: number;
+  /** Also between reads of history. */
   reactionMs: number;
 }
 

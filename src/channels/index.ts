@@ -9,9 +9,11 @@ import { formatDuration } from "../protocol/receipt.ts";
 import { type AllowList, sessionPrefixOf } from "./access.ts";
 import { Approvals } from "./approvals.ts";
 import { Board } from "./board.ts";
+import { Bookmarks } from "./bookmarks.ts";
+import { CatchUp } from "./catch-up.ts";
 import type { Listener, OpenChannel } from "./channel.ts";
 import { Drafts } from "./drafts.ts";
-import { Intake } from "./intake.ts";
+import { Intake, type IntakeParts } from "./intake.ts";
 import { Lanes, type Running } from "./lanes.ts";
 import { Outbox, type PostStore } from "./outbox.ts";
 import { Receipts } from "./receipts.ts";
@@ -23,7 +25,7 @@ export interface ChannelOptions {
   open: OpenChannel;
   allowList: AllowList;
   service: Service;
-  store: PostStore & Notes;
+  store: PostStore & Notes & IntakeParts["store"];
   maxAttachmentBytes: number;
   log: Log;
   /** With several nodes, only the holder of the channel's role connects and posts. */
@@ -78,6 +80,8 @@ async function run(options: ChannelOptions, running: Running): Promise<void> {
   const { channel } = running;
   const board = new Board(channel, store);
   const leftOver = await board.restore();
+  const bookmarks = new Bookmarks(name, store);
+  await bookmarks.restore();
 
   const lanes = new Lanes(running, channel.gaps.messageMs);
   const reader = service.connect({ id: name, role: "owner", scopes: ["read"] });
@@ -86,7 +90,8 @@ async function run(options: ChannelOptions, running: Running): Promise<void> {
   const drafts = new Drafts(running, { lanes, board, outbox });
   const remarks = new Remarks({ lanes, board });
   const receipts = new Receipts(running, remarks);
-  const intake = new Intake(running, { ...options, notes: store, lanes, receipts, remarks });
+  const intake = new Intake(running, { ...options, lanes, receipts, remarks });
+  const catchUp = new CatchUp(running, { intake, bookmarks });
 
   const stopObserving = service.observe((event: SessionEvent) => {
     if (event.type === "delta") return drafts.write(event);
@@ -98,10 +103,11 @@ async function run(options: ChannelOptions, running: Running): Promise<void> {
   void outbox.scan();
   for (const sheet of leftOver) void drafts.retire(sheet);
 
-  await stayConnected(running, intake);
+  await stayConnected(running, catchUp);
   clearInterval(sweep);
   stopObserving();
-  await Promise.all([intake.settled(), outbox.scan(), lanes.settled()]);
+  await Promise.all([intake.settled(), catchUp.settled(), outbox.scan(), lanes.settled()]);
+  await bookmarks.save();
 }
 
 /** Spares the store a read for each commit of the sessions that no chat is part of. */
@@ -114,16 +120,17 @@ function mayHavePosted(channel: string, { sessionKey, entries, receipts, status 
   );
 }
 
-async function stayConnected({ channel, log, signal }: Running, intake: Intake): Promise<void> {
+async function stayConnected({ channel, log, signal }: Running, catchUp: CatchUp): Promise<void> {
   const fields = { channel: channel.name };
   let connectedAt = Infinity;
   const listener: Listener = {
-    connected(botName) {
+    connected(botName, history) {
+      if (history) catchUp.start(history);
       connectedAt = Math.min(connectedAt, performance.now());
       log.info(fields, `Connected to ${channel.name} as ${botName}.`);
     },
     warn: (problem) => log.warn(fields, problem),
-    hear: (incoming) => intake.hear(incoming),
+    hear: (incoming) => catchUp.hear(incoming),
   };
 
   for (let failures = 0; !signal.aborted; failures++) {

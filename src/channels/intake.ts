@@ -2,7 +2,7 @@
 import { LRUCache } from "lru-cache";
 import { excerpt } from "../core/wording.ts";
 import { bindingNote } from "../engine/acp/binding.ts";
-import type { Notes } from "../engine/ports/notes.ts";
+import type { Store } from "../engine/ports/store.ts";
 import type { Service } from "../engine/service.ts";
 import { type Command, parseInput } from "../protocol/parse-command.ts";
 import type { Sender } from "../protocol/receipt.ts";
@@ -23,7 +23,7 @@ const STOP_PATIENCE_MS = 1000;
 
 export interface IntakeParts {
   service: Service;
-  notes: Notes;
+  store: Pick<Store, "getNote" | "receipts">;
   allowList: AllowList;
   maxAttachmentBytes: number;
   lanes: Lanes;
@@ -31,7 +31,7 @@ export interface IntakeParts {
   remarks: Remarks;
 }
 
-interface Admitted {
+export interface Admitted {
   incoming: Incoming;
   inputId: string;
   conversation: string;
@@ -56,25 +56,47 @@ export class Intake {
     this.#parts = parts;
   }
 
-  /** Resolves once the message is stored, refused or passed over. Rejects only if the channel stops first. */
-  async hear(incoming: Incoming): Promise<void> {
+  /** Undefined for what is passed over: talk among others, and anything from a stranger. */
+  admit(incoming: Incoming): Admitted | undefined {
     const { name } = this.#running.channel;
     const text = textForBot(incoming);
-    if (text === undefined) return;
+    if (text === undefined) return undefined;
     const role = roleOf(this.#parts.allowList, incoming.senderId);
-    if (!role) return this.#turnAway(incoming.senderId);
+    if (!role) return void this.#turnAway(incoming.senderId);
 
     const inputId = inputIdOf(name, incoming);
     const conversation = sessionKeyOf(name, incoming);
-    const command = commandIn(text, incoming.botName);
-    const heard =
-      this.#heard.get(inputId) ?? this.#take({ incoming, inputId, conversation, role, text, command });
-    this.#heard.set(inputId, heard);
-    return heard;
+    return { incoming, inputId, conversation, role, text, command: commandIn(text, incoming.botName) };
+  }
+
+  /** Resolves once the message is stored or refused. Rejects only if the channel stops first. */
+  take(admitted: Admitted): Promise<void> {
+    return this.#once(admitted, () => this.#take(admitted));
+  }
+
+  /** Tells its sender that it was not taken, after which a redelivery is not taken either. */
+  decline(admitted: Admitted, why: string): Promise<void> {
+    return this.#once(admitted, async () => {
+      await this.#parts.remarks.line(admitted.incoming.place, notTaken(admitted, why));
+      this.#running.signal.throwIfAborted();
+    });
+  }
+
+  /** Whether it has been heard before, by this process or an earlier one. */
+  async knows(admitted: Admitted): Promise<boolean> {
+    if (this.#heard.has(admitted.inputId)) return true;
+    const stored = await this.#parts.store.receipts(await this.#sessionOf(admitted), [admitted.inputId]);
+    return stored.length > 0;
   }
 
   async settled(): Promise<void> {
     await Promise.all(this.#latest.values());
+  }
+
+  #once({ inputId }: Admitted, dealWith: () => Promise<void>): Promise<void> {
+    const heard = this.#heard.get(inputId) ?? dealWith();
+    this.#heard.set(inputId, heard);
+    return heard;
   }
 
   #turnAway(senderId: string): void {
@@ -155,27 +177,32 @@ export class Intake {
     }
   }
 
-  async #store({ incoming, inputId, conversation, role, text, command }: Admitted): Promise<Outcome> {
+  async #store(admitted: Admitted): Promise<Outcome> {
+    const { incoming, inputId, role, text, command } = admitted;
     const { channel, signal } = this.#running;
-    const { service, notes, maxAttachmentBytes } = this.#parts;
+    const { service, maxAttachmentBytes } = this.#parts;
     const { senderName, quote, files = [], quotedImages = [] } = await incoming.details();
     const attachments = await download(
       command ? files : [...files, ...quotedImages],
       maxAttachmentBytes,
       signal,
     );
-    // `/acp` belongs to the conversation, even when a harness session gets all else.
-    const bound = command === "acp" ? undefined : await notes.getNote(bindingNote(conversation));
 
     const connection = service.connect(callerOf(channel.name, incoming, role, senderName));
     const { duplicate } = await connection.call("chat.send", {
-      sessionKey: bound ?? conversation,
+      sessionKey: await this.#sessionOf(admitted),
       message: text,
       idempotencyKey: inputId,
       quote: quote || undefined,
       attachments,
     });
     return duplicate ? "redelivered" : "stored";
+  }
+
+  /** `/acp` belongs to the conversation, even when a harness session gets all else. */
+  async #sessionOf({ conversation, command }: Admitted): Promise<string> {
+    if (command === "acp") return conversation;
+    return (await this.#parts.store.getNote(bindingNote(conversation))) ?? conversation;
   }
 }
 

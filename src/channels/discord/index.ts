@@ -2,6 +2,7 @@
 import { DiscordAPIError, REST } from "@discordjs/rest";
 import {
   type APIInteraction,
+  type APIMessage,
   ApplicationFlags,
   GatewayDispatchEvents,
   type GatewayDispatchPayload,
@@ -11,7 +12,14 @@ import {
 } from "discord-api-types/v10";
 import * as z from "zod";
 import type { Notes } from "../../engine/ports/notes.ts";
-import type { Channel, Fault, Listener, Mark } from "../channel.ts";
+import {
+  type Channel,
+  type Fault,
+  HISTORY_PAGE,
+  type Incoming,
+  type Listener,
+  type Mark,
+} from "../channel.ts";
 import { REQUEST_TIMEOUT_MS, within } from "../timing.ts";
 import { unreachable } from "../unreachable.ts";
 import { Position } from "./position.ts";
@@ -36,6 +44,7 @@ const EMOJI: Record<Mark, string> = { waiting: "⏳", delivered: "👀", answere
 const HAS_ID = z.object({ id: z.string() });
 const BOT = HAS_ID.extend({ username: z.string() });
 const APPLICATION = HAS_ID.extend({ flags: z.number().default(0) });
+const MESSAGES = z.array(z.custom<APIMessage>());
 const ECHOED = z.object({ interaction: z.object({ response_message_id: z.string() }) });
 
 const INTENTS = GatewayIntentBits.Guilds | GatewayIntentBits.GuildMessages | GatewayIntentBits.DirectMessages;
@@ -63,7 +72,7 @@ export function openDiscord(settings: DiscordSettings, notes: Notes, signal: Abo
   return {
     name: "discord",
     pageSize: PAGE_SIZE,
-    // A channel's bucket holds about five messages in 5 s, and a bot may make 50 requests a second.
+    // Discord gives its limits in headers, which the library obeys. These gaps only keep drafts from using them up.
     gaps: { chatMs: () => 1000, messageMs: 0, draftMs: 100, reactionMs: 100 },
     check: async () => (await identify()).username,
     async listen(listener, until) {
@@ -84,7 +93,7 @@ export function openDiscord(settings: DiscordSettings, notes: Notes, signal: Abo
         intents: application.flags & MAY_READ_CONTENT ? INTENTS | GatewayIntentBits.MessageContent : INTENTS,
         connected() {
           failedResumes = 0;
-          listener.connected(bot.username);
+          listener.connected(bot.username, ({ chat }) => history(chat, bot, call));
         },
         dropped: () => listener.warn("The connection to Discord was lost. Resuming it."),
         dispatch(event: GatewayDispatchPayload) {
@@ -137,6 +146,12 @@ function hear(
   return listener.hear(incoming).then(() => {
     respond(call, event.d, { type: InteractionResponseType.DeferredMessageUpdate }).catch(warn);
   });
+}
+
+/** The latest page. With `after`, Discord would give the earliest, and leave out a `/stop` behind it. */
+async function history(chat: string, bot: Bot, call: Call): Promise<Incoming[]> {
+  const page = await call("get", Routes.channelMessages(chat), undefined, { limit: String(HISTORY_PAGE) });
+  return MESSAGES.parse(page).flatMap((message) => readMessage(message, bot) ?? []);
 }
 
 function respond(call: Call, { id, token }: APIInteraction, response: object): Promise<unknown> {

@@ -49,6 +49,7 @@ export function readMessage(message: GatewayMessageCreateDispatchData, bot: Bot)
   return {
     id: message.id,
     source: { kind: "message" },
+    sentAt: Date.parse(message.timestamp),
     // A thread is a channel of its own.
     place: { chat: message.channel_id },
     direct: message.guild_id === undefined,

@@ -8,11 +8,20 @@ import {
   WebClient,
   type WebClientOptions,
 } from "@slack/web-api";
-import type { Channel, Fault, Listener, Mark, Outgoing, Place } from "../channel.ts";
+import {
+  type Channel,
+  type Fault,
+  HISTORY_PAGE,
+  type Listener,
+  type Mark,
+  type Outgoing,
+  type Place,
+  type ReadHistory,
+} from "../channel.ts";
 import { REQUEST_TIMEOUT_MS, within } from "../timing.ts";
 import { unreachable } from "../unreachable.ts";
 import { Directory } from "./directory.ts";
-import { type Reading, read } from "./read.ts";
+import { type Reading, read, readMessage } from "./read.ts";
 import { Socket } from "./socket.ts";
 import { PAGE_SIZE, write } from "./write.ts";
 
@@ -52,7 +61,7 @@ export function openSlack(settings: SlackSettings, signal: AbortSignal): Channel
   return {
     name: "slack",
     pageSize: PAGE_SIZE,
-    // One message a second in a channel. Edits and reactions are in tier 3: 50 a minute in a workspace.
+    // One message a second in a channel. Edits, reactions and history are in tier 3: 50 a minute each.
     gaps: { chatMs: () => 1000, messageMs: 0, draftMs: 1500, reactionMs: 1200 },
     async check() {
       const { botName } = await identify(web);
@@ -71,7 +80,7 @@ export function openSlack(settings: SlackSettings, signal: AbortSignal): Channel
         // Slack sends an event again when it is not acknowledged.
         receive(envelope, reading, web, listener).catch(() => {});
       });
-      socket.once("connected", () => listener.connected(bot.botName));
+      socket.once("connected", () => listener.connected(bot.botName, historyOf(web, reading)));
       await socket.hold(until);
     },
     send: (place, message) => send(web, place, message),
@@ -130,6 +139,17 @@ async function receive(
   await envelope.ack(complaint);
 }
 
+/** A channel is read from its latest message back, and a thread only forwards. */
+function historyOf(web: WebClient, reading: Reading): ReadHistory {
+  return async ({ chat: channel, thread }, after) => {
+    const page = { channel, limit: HISTORY_PAGE };
+    const { messages = [] } = await (thread === undefined
+      ? web.conversations.history(page)
+      : web.conversations.replies({ ...page, ts: thread, oldest: (after / 1000).toFixed(6) }));
+    return messages.flatMap((message) => readMessage({ event: { ...message, channel } }, reading) ?? []);
+  };
+}
+
 async function send(web: WebClient, { chat, thread }: Place, message: Outgoing): Promise<string> {
   const { ts = "" } = await web.chat.postMessage({
     channel: chat,
@@ -170,7 +190,7 @@ function explain(error: unknown): Fault {
   if (code === "not_in_channel" || code === "channel_not_found") {
     return {
       kind: "refused",
-      message: `The bot cannot post in this conversation (${code}). Add it with /invite.`,
+      message: `The bot is not in this conversation (${code}). Add it with /invite.`,
     };
   }
   if (code === "missing_scope") {

@@ -73,12 +73,13 @@ export function read(type: string, body: unknown, reading: Reading, echo: Echo):
   return type === "interactive" ? readPress(body, reading) : undefined;
 }
 
-function readMessage(body: unknown, reading: Reading): Incoming | undefined {
+export function readMessage(body: unknown, reading: Reading): Incoming | undefined {
   const { botId, directory } = reading;
   const event = MESSAGE.safeParse(body).data?.event;
   if (!event || event.user === botId) return undefined;
 
-  const { user, channel, ts, thread_ts: thread } = event;
+  const { user, channel, ts } = event;
+  const thread = threadOf(event);
   const shared = event.attachments.flatMap(({ is_share, is_msg_unfurl, text }) =>
     (is_share || is_msg_unfurl) && text ? text : [],
   );
@@ -87,6 +88,7 @@ function readMessage(body: unknown, reading: Reading): Incoming | undefined {
     ...base,
     id: ts,
     source: { kind: "message" },
+    sentAt: Number(ts) * 1000,
     text: decode(event.text, reading) || (shared.length > 0 ? "(forwarded)" : ""),
     addressed: event.text.includes(`<@${botId}`) || event.parent_user_id === botId,
     async details() {
@@ -128,9 +130,7 @@ function commandText(command: string, text: string): string {
 function readPress(body: unknown, reading: Reading): Incoming | undefined {
   const press = PRESS.safeParse(body).data;
   if (!press) return undefined;
-  const { ts, thread_ts } = press.message;
-  // A message that someone has replied to is its own thread's first, and still stands in the channel.
-  const place = { chat: press.channel.id, thread: thread_ts === ts ? undefined : thread_ts };
+  const place = { chat: press.channel.id, thread: threadOf(press.message) };
   const [{ value, action_ts }] = press.actions;
   return {
     ...origin(press.user.id, place, reading),
@@ -139,6 +139,11 @@ function readPress(body: unknown, reading: Reading): Incoming | undefined {
     text: value,
     addressed: true,
   };
+}
+
+/** A message that someone has replied to is its own thread's first, and still stands in the channel. */
+function threadOf({ ts, thread_ts }: { ts: string; thread_ts?: string }): string | undefined {
+  return thread_ts === ts ? undefined : thread_ts;
 }
 
 function origin(

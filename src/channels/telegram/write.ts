@@ -11,7 +11,7 @@ interface Written {
 }
 
 const MOST_CHARACTERS = 4096;
-/** Telegram ignores a message's entities after the hundredth, so each counts as a share of the length. */
+/** Undocumented: Telegram ignores entities after the hundredth. So each counts as a share of the length. */
 const ENTITY_SIZE = Math.ceil(MOST_CHARACTERS / 100);
 /** Telegram finds these by itself and notifies whom they name, except in code. The name may be in the next span. */
 const MENTION = /(?<!\w)@\w*/g;

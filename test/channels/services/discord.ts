@@ -60,7 +60,9 @@ export async function startDiscord() {
   };
   const nonces = new Map();
   const interactions = new Map();
+  const said = [];
   let session;
+  let lastSentAt = 0;
   let count = 1000;
   const nextId = () => snowflake(++count);
   const placeOf = (id) => nameOf(places, (place) => place.channel_id === id);
@@ -85,6 +87,11 @@ export async function startDiscord() {
       }
       chat.commands = commands.map(({ name }) => name);
       return [200, []];
+    },
+    async "GET channels/#/messages"(_, [channel]) {
+      await chat.beforeHistory();
+      const messages = said.filter(({ channel_id }) => channel_id === channel);
+      return [200, messages.map((message) => ({ ...message, guild_id: undefined })).reverse()];
     },
     "POST channels/#/messages": (body, [channel]) =>
       write(body, () => {
@@ -235,13 +242,16 @@ export async function startDiscord() {
     forgetSession() {
       session = undefined;
     },
-    say(text, { from = "Ann", place = "direct", mention, file, quoting } = {}) {
+    say(text, { from = "Ann", place = "direct", mention, file, quoting, lostMsAgo } = {}) {
       const id = nextId();
       if (file) chat.files.set(id, file);
       const isReadable = mention || !places[place].guild_id || session?.intents & MESSAGE_CONTENT;
       const url = `${chat.url}/files/${id}`;
-      return deliver(id, "MESSAGE_CREATE", {
+      // No two share a millisecond.
+      lastSentAt = Math.max(Date.now(), lastSentAt + 1);
+      const message = {
         id,
+        timestamp: new Date(lastSentAt - (lostMsAgo ?? 0)).toISOString(),
         type: quoting ? 19 : 0,
         ...places[place],
         author: user(from),
@@ -251,7 +261,10 @@ export async function startDiscord() {
           ? [{ filename: file.name, content_type: file.type, size: file.bytes.length, url }]
           : [],
         referenced_message: quoting && { author: user("Sam"), content: quoting, attachments: [] },
-      });
+      };
+      said.push(message);
+      const again = () => deliver(id, "MESSAGE_CREATE", message);
+      return lostMsAgo === undefined ? again() : { id, again };
     },
     command: (name, text, { from = "Ann", place = "direct" } = {}) =>
       interact(

@@ -47,6 +47,8 @@ export async function startLoopback(serve, connected = (_socket) => {}) {
     faults: [],
     /** Awaited before a file is served. */
     beforeFile: async () => {},
+    /** Awaited before a chat's history is served. A message said with `lostMsAgo` is found only there. */
+    beforeHistory: async () => {},
     files: new Map(),
     changed: () => void changes.emit("change"),
 

@@ -62,13 +62,25 @@ export async function startSlack({ webApi, places = {}, people = PEOPLE, botId =
   const answers = new Map();
   let socket;
   let count = 0;
-  const nextTs = () => `1800000000.${String(++count).padStart(6, "0")}`;
+  const said = [];
+  const nextTs = (agoMs = 0) => ((Date.now() - agoMs) / 1000 + ++count / 1e6).toFixed(6);
+  const saidIn = (channel, thread) =>
+    said
+      .filter((event) => event.channel === channel && event.thread_ts === thread)
+      .map((event) => ({ ...event, channel: undefined }));
 
   const methods = {
     "auth.test": () => ok({ user_id: botId, user: "ourbot" }),
     "apps.connections.open": () => ok({ url: chat.url.replace("http", "ws") }),
     "users.info": ({ user }) => ok({ user: { real_name: nameOf(people, (id) => id === user) } }),
-    "conversations.replies": ({ ts }) => ok({ messages: [{ text: chat.openings[ts] ?? "" }] }),
+    "conversations.replies": ({ channel, ts, oldest = 0, limit }) => {
+      const replies = saidIn(channel, ts).filter((reply) => Number(reply.ts) > Number(oldest));
+      return ok({ messages: [{ text: chat.openings[ts] ?? "" }, ...replies].slice(0, limit) });
+    },
+    async "conversations.history"({ channel, limit }) {
+      await chat.beforeHistory();
+      return ok({ messages: saidIn(channel).reverse().slice(0, limit) });
+    },
     "chat.postMessage": (form) =>
       write(form, (content) => {
         const ts = nextTs();
@@ -170,8 +182,8 @@ export async function startSlack({ webApi, places = {}, people = PEOPLE, botId =
       await once(old, "close");
       return overlapped;
     },
-    say(text, { from = "Ann", place = "direct", mention, file, quoting, extra } = {}) {
-      const ts = extra?.ts ?? nextTs();
+    say(text, { from = "Ann", place = "direct", mention, file, quoting, extra, lostMsAgo } = {}) {
+      const ts = extra?.ts ?? nextTs(lostMsAgo);
       if (file) chat.files.set(ts, file);
       const url_private = file?.url ?? `${chat.url}/files/${ts}`;
       const event = {
@@ -187,6 +199,8 @@ export async function startSlack({ webApi, places = {}, people = PEOPLE, botId =
         ...(quoting && { attachments: [{ is_share: true, text: encode(quoting) }] }),
         ...extra,
       };
+      said.push(event);
+      if (lostMsAgo !== undefined) return { id: ts, again: () => deliver(ts, "events_api", { event }) };
       // An app that subscribes to both gets a mention twice.
       if (mention) deliver(ts, "events_api", { event: { ...event, type: "app_mention" } });
       return deliver(ts, "events_api", { event });

@@ -1,0 +1,93 @@
+/** What Slack and Discord have given up delivering is read from their history. */
+import { describe, expect, test } from "vitest";
+import { gate } from "../support/mock-provider.ts";
+import { SERVICES } from "./services/index.ts";
+import { saidIn, startWorld } from "./world.ts";
+
+const MINUTE = 60_000;
+
+describe.each(["slack", "discord"])("%s", (name) => {
+  /** The bot answered in this place three hours ago, and has since been stopped. */
+  async function away(where = {}) {
+    const world = await startWorld(await SERVICES[name]());
+    const { chat } = world;
+    const first = chat.say("hello", { ...where, lostMsAgo: 180 * MINUTE });
+    first.again();
+    await chat.marked(first.id, "answered");
+    await world.drained();
+    await world.stop();
+    const texts = () => [...world.receipts.values()].map(({ text }) => text);
+    return Object.assign(world, { texts });
+  }
+
+  test.each(["direct", "group", "threadX"])(
+    "recent messages in %s are taken once, in order",
+    async (place) => {
+      const where = { place, mention: place !== "direct" };
+      const world = await away(where);
+      const { chat } = world;
+      const one = chat.say("one", { ...where, lostMsAgo: 50 * MINUTE });
+      chat.say("let me in", { ...where, from: "Sam", lostMsAgo: 40 * MINUTE });
+      chat.say("among ourselves", { place: "group", lostMsAgo: 30 * MINUTE });
+      const two = chat.say("two", { ...where, lostMsAgo: 20 * MINUTE });
+      await world.start();
+      await chat.marked(two.id, "answered");
+      await world.acknowledged(one.again());
+
+      expect(world.texts()).toEqual(["hello", "one", "two"]);
+      expect(new Set([...world.receipts.values()].map(({ sessionKey }) => sessionKey)).size).toBe(1);
+      expect(saidIn(world.model.requests.at(-1)).at(-1)).toContain("two");
+    },
+  );
+
+  test.each([
+    ["one is old", ["deploy", 90], ["and tell me", 1]],
+    ["an old stop takes one back", ["deploy", 20], ["/stop", 19]],
+  ])("none is taken if %s, and the sender is told once", async (_, ...missed) => {
+    const world = await away();
+    const { chat } = world;
+    for (const [text, minutes] of missed) chat.say(text, { lostMsAgo: minutes * MINUTE });
+    await world.start();
+    await chat.sees(new RegExp(missed.map(([text]) => `"${text}" was not taken.*away`).join(".*"), "s"));
+    await chat.marked(chat.say("back", { place: "group", mention: true }).id, "answered");
+
+    await world.stop();
+    const fresh = chat.say("fresh", { lostMsAgo: 0 });
+    await world.start();
+    await chat.marked(fresh.id, "answered");
+    expect(world.texts()).toEqual(["hello", "back", "fresh"]);
+    expect(chat.shown().filter(({ text }) => text.includes("not taken"))).toHaveLength(1);
+  });
+
+  test("a new message does not wait for the history, and a missed stop never follows it", async () => {
+    const world = await away();
+    const { chat } = world;
+    const history = gate();
+    chat.beforeHistory = () => history.pass();
+    const stop = chat.say("/stop", { lostMsAgo: MINUTE });
+    await world.start();
+    await world.busy();
+    history.open();
+    await chat.sees(/"\/stop" was not taken/);
+    await world.acknowledged(stop.again());
+    expect(world.texts()).toEqual(["hello", "start the work"]);
+  });
+
+  test("after a crash that left the bookmark behind, a stored message is not called missed", async () => {
+    const world = await away();
+    const { chat, database } = world;
+    const note = `channel:${name}:bookmarks`;
+    const behind = await database.getNote(note);
+    await world.start();
+    const stored = chat.say("stored", { lostMsAgo: 120 * MINUTE });
+    stored.again();
+    await chat.marked(stored.id, "answered");
+    await world.stop();
+    await database.setNote(note, behind);
+
+    const fresh = chat.say("fresh", { lostMsAgo: 0 });
+    await world.start();
+    await chat.marked(fresh.id, "answered");
+    expect(world.texts()).toEqual(["hello", "stored", "fresh"]);
+  });
+});
