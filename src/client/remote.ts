@@ -89,6 +89,7 @@ class Remote implements RemoteConnection {
   readonly #watches = new Map<string, Watch>();
   #wire: Wire | undefined;
   #retry: ReturnType<typeof setTimeout> | undefined;
+  #pass: string | undefined;
   #maxFrameBytes = 0;
   #failures = 0;
   #lastId = 0;
@@ -195,7 +196,7 @@ class Remote implements RemoteConnection {
     try {
       const endpoint = await ("endpoint" in this.#options ? this.#options.endpoint() : this.#options);
       if (this.#ended) return;
-      this.#wire = openWire(endpoint, {
+      this.#wire = openWire(endpoint, this.#pass, {
         online: (hello) => this.#online(hello),
         response: (frame) => this.#answered(frame),
         event: (event) => this.#heard(event),
@@ -207,6 +208,7 @@ class Remote implements RemoteConnection {
   }
 
   #online({ auth, server, policy }: Hello): void {
+    this.#pass = auth.deviceToken;
     this.#maxFrameBytes = policy.maxPayload;
     if (this.#watches.size === 0) this.#failures = 0;
     for (const [watchId, watch] of this.#watches) {

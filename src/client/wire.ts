@@ -37,7 +37,8 @@ const HANDSHAKE_TIMEOUT_MS = 10_000;
 /** How `ws` reports it. A browser does not say why a socket failed. */
 const FORBIDDEN_UPGRADE = "Unexpected server response: 403";
 
-export function openWire(endpoint: Endpoint, listener: WireListener): Wire {
+/** `pass` is the last hello's `deviceToken`, which gets past the wait after a stranger's wrong tokens. */
+export function openWire(endpoint: Endpoint, pass: string | undefined, listener: WireListener): Wire {
   const url = socketUrl(endpoint.url);
   // Catching up on a long session can exceed the size that `ws` allows by default. Browsers have no limit.
   const socket = new WebSocket(url, [], { maxPayload: 0 });
@@ -87,7 +88,8 @@ export function openWire(endpoint: Endpoint, listener: WireListener): Wire {
     else if (frame.type === "res" && frame.id === HANDSHAKE_ID) greeted(frame);
     else if (frame.type === "res") listener.response(frame);
     else if (frame.event === "session") listener.event(frame.payload);
-    else if (frame.event === "connect.challenge") socket.send(JSON.stringify(handshake(endpoint.token)));
+    else if (frame.event === "connect.challenge")
+      socket.send(JSON.stringify(handshake(endpoint.token, pass)));
   };
 
   return { send: (frame) => socket.send(frame), close };
@@ -119,7 +121,7 @@ function socketUrl(address: string): URL {
   return url;
 }
 
-function handshake(token: string): RequestFrame {
+function handshake(token: string, deviceToken: string | undefined): RequestFrame {
   const params = {
     minProtocol: PROTOCOL_VERSION,
     maxProtocol: PROTOCOL_VERSION,
@@ -128,7 +130,7 @@ function handshake(token: string): RequestFrame {
     role: "operator",
     // The gateway narrows this to what the token has.
     scopes: ["operator.admin"],
-    auth: { token },
+    auth: { token, deviceToken },
   };
   return { type: "req", id: HANDSHAKE_ID, method: "connect", params };
 }

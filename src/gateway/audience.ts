@@ -3,7 +3,7 @@ import type { EventName, EventPayloads } from "../protocol/frames.ts";
 import { encodeEvent } from "./encode.ts";
 
 /** The kinds of event that only some clients get. */
-export type Group = "all" | "paced-deltas" | "plain-deltas" | "openclaw-tui";
+export type Group = "all" | "paced-deltas" | "plain-deltas" | "tool-events" | "openclaw-tui";
 
 export interface Member {
   caller: Caller;
@@ -11,7 +11,7 @@ export interface Member {
   send(frame: Buffer): void;
 }
 
-type SessionScoped = Extract<EventName, "chat" | "chat.side_result" | "input" | "session.message">;
+type SessionScoped = Extract<EventName, "agent" | "chat" | "chat.side_result" | "input" | "session.message">;
 
 /** The clients that hear every session that they may read, without subscribing. */
 export class Audience {
@@ -19,6 +19,7 @@ export class Audience {
     all: new Set(),
     "paced-deltas": new Set(),
     "plain-deltas": new Set(),
+    "tool-events": new Set(),
     "openclaw-tui": new Set(),
   };
   #queue: { frame: Buffer; members: Member[] }[] = [];

@@ -7,6 +7,7 @@ import { Audience } from "./audience.ts";
 import { ChatRun } from "./chat-run.ts";
 import { closingOfReceipt, closingOfRun } from "./closings.ts";
 import { identityOf } from "./openclaw/messages.ts";
+import { toolPhasesOf } from "./openclaw/tool-events.ts";
 import { TuiEvents } from "./openclaw/tui-events.ts";
 import type { Settings } from "./options.ts";
 
@@ -95,6 +96,7 @@ export class ChatFeed {
       run.changed(run.text.settle(text));
       if (text !== "") run.lastReply = identityOf(entry);
     }
+    for (const phase of toolPhasesOf(entry)) run.called(phase);
     if (entry.type !== "run-end") return;
 
     // A run that only compacts has no input to close.

@@ -1,4 +1,4 @@
-import type { ChatState, MessageIdentity } from "../protocol/frames.ts";
+import type { ChatState, MessageIdentity, ToolPhase } from "../protocol/frames.ts";
 import type { Audience, Group } from "./audience.ts";
 import { assistantSays } from "./openclaw/messages.ts";
 import { RunText, type TextChange } from "./run-text.ts";
@@ -6,7 +6,7 @@ import { RunText, type TextChange } from "./run-text.ts";
 /** Whole-text deltas slow down as the text grows, so that a run never sends more than this. */
 const MOST_CHARACTERS_PER_MS = 500;
 
-/** The `chat` events of one run, from its first delta to its closing. */
+/** The `chat` and `agent` events of one run, from its first delta to its closing. */
 export class ChatRun {
   readonly id: string;
   readonly text = new RunText();
@@ -37,6 +37,14 @@ export class ChatRun {
     const held = this.#held;
     this.#held = held && !change.replace ? { ...held, deltaText: held.deltaText + change.deltaText } : change;
     if (!this.#pause) this.#pace();
+  }
+
+  called(data: ToolPhase): void {
+    if (!this.#audience.has("tool-events")) return;
+    // The text that led to the call is drawn above it.
+    this.#release();
+    const run = { runId: this.id, sessionKey: this.#sessionKey, seq: ++this.#seq };
+    this.#audience.tell("tool-events", "agent", { ...run, ts: Date.now(), stream: "tool", data });
   }
 
   close(closing: ChatState): void {

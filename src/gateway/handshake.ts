@@ -15,7 +15,7 @@ const connectParams = z.object({
   role: z.literal("operator").optional(),
   caps: z.array(z.string()).default([]),
   scopes: z.array(z.string()).default(["operator.admin"]),
-  auth: z.object({ token: z.string().optional() }).optional(),
+  auth: z.object({ token: z.string().optional(), deviceToken: z.string().optional() }).optional(),
 });
 
 export const CLOSE = { goingAway: 1001, protocol: 1002, policy: 1008, tooBig: 1009 };
@@ -25,6 +25,8 @@ export interface Welcome {
   native: boolean;
   /** The events that it gets without asking. */
   groups: Group[];
+  /** For our own clients only. OpenClaw's would save it, and show it in place of the token. */
+  pass?: string;
 }
 
 export type Greeting = Welcome | { error: WireError; closeCode: number };
@@ -47,15 +49,18 @@ export function greet(
     const details = { refusal: "invalid", code: "PROTOCOL_MISMATCH" } as const;
     return { error: { code: "INVALID_REQUEST", message, details }, closeCode: CLOSE.protocol };
   }
-  const verdict = authenticate(auth?.token, address);
+  const verdict = authenticate({ token: auth?.token, pass: auth?.deviceToken, address });
   if (verdict.outcome !== "admitted") return { error: errorOf(verdict), closeCode: CLOSE.policy };
-  const native = caps.includes(CAPS.native);
-  return { caller: narrow(verdict.caller, scopes), native, groups: native ? [] : groupsOf(caps, client?.id) };
+  const caller = narrow(verdict.caller, scopes);
+  if (caps.includes(CAPS.native)) return { caller, native: true, groups: [], pass: verdict.pass };
+  return { caller, native: false, groups: groupsOf(caps, client?.id) };
 }
 
 function groupsOf(caps: string[], clientId: string | undefined): Group[] {
-  const deltas = caps.includes(CAPS.deltaText) ? "plain-deltas" : "paced-deltas";
-  return clientId === "openclaw-tui" ? ["all", deltas, "openclaw-tui"] : ["all", deltas];
+  const groups: Group[] = ["all", caps.includes(CAPS.deltaText) ? "plain-deltas" : "paced-deltas"];
+  if (caps.includes(CAPS.toolEvents)) groups.push("tool-events");
+  if (clientId === "openclaw-tui") groups.push("openclaw-tui");
+  return groups;
 }
 
 function errorOf(verdict: Exclude<Verdict, { outcome: "admitted" }>): WireError {
@@ -79,14 +84,23 @@ function narrow(caller: Caller, asked: string[]): Caller {
   return { ...caller, scopes: SCOPES.filter((scope) => hasScope(caller, scope) && wants(scope)) };
 }
 
-export function helloTo(caller: Caller, { version, limits, timing, maxPayload }: Settings): Hello {
+export function helloTo({ caller, pass }: Welcome, { version, limits, timing, maxPayload }: Settings): Hello {
   return {
     type: "hello-ok",
     protocol: PROTOCOL_VERSION,
     server: { version, connId: crypto.randomUUID() },
     features: {
       methods: METHODS,
-      events: ["tick", "shutdown", "chat", "chat.side_result", "input", "session", "session.message"],
+      events: [
+        "tick",
+        "shutdown",
+        "agent",
+        "chat",
+        "chat.side_result",
+        "input",
+        "session",
+        "session.message",
+      ],
     },
     snapshot: {
       presence: [],
@@ -94,7 +108,7 @@ export function helloTo(caller: Caller, { version, limits, timing, maxPayload }:
       stateVersion: { presence: 0, health: 0 },
       uptimeMs: Math.round(process.uptime() * 1000),
     },
-    auth: { role: "operator", scopes: caller.scopes.map((scope) => `operator.${scope}`) },
+    auth: { role: "operator", scopes: caller.scopes.map((scope) => `operator.${scope}`), deviceToken: pass },
     policy: { maxPayload, maxBufferedBytes: limits.maxBufferedBytes, tickIntervalMs: timing.tickIntervalMs },
   };
 }

@@ -117,7 +117,7 @@ function admit(
   response: ServerResponse,
 ): Caller | undefined {
   const token = /^bearer +(.+)$/i.exec(request.headers.authorization ?? "")?.[1];
-  const verdict = authenticate(token, request.socket.remoteAddress);
+  const verdict = authenticate({ token, address: request.socket.remoteAddress });
   if (verdict.outcome === "admitted") return verdict.caller;
   if (verdict.outcome === "throttled") {
     response.setHeader("retry-after", Math.ceil(verdict.retryAfterMs / 1000));

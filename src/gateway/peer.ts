@@ -5,7 +5,7 @@ import type { ChatFeed } from "./chat-feed.ts";
 import { encodeEvent } from "./encode.ts";
 import { CLOSE, greet, helloTo } from "./handshake.ts";
 import { callMethod } from "./methods.ts";
-import type { Context } from "./openclaw/methods.ts";
+import { type Context, withMainKey } from "./openclaw/methods.ts";
 import type { Settings } from "./options.ts";
 import { Outlet } from "./outlet.ts";
 import { readRequest, refusalOf, salvageId } from "./requests.ts";
@@ -175,7 +175,7 @@ export class Peer {
       watches: new Watches(connection, send),
       leaveAudience,
     };
-    this.#respond({ type: "res", id: request.id, ok: true, payload: helloTo(caller, settings) });
+    this.#respond({ type: "res", id: request.id, ok: true, payload: helloTo(greeting, settings) });
   }
 
   /** A client that asks faster than it reads the answers is not read from until it has caught up. */
@@ -206,7 +206,8 @@ export class Peer {
   }
 
   async #dispatch(request: RequestFrame, admitted: Admitted, turn?: Promise<void>): Promise<unknown> {
-    const { method, params = {} } = request;
+    const { method, params: given = {} } = request;
+    const params = admitted.native ? given : withMainKey(given);
     if (method === "sessions.watch") return admitted.watches.add(params, turn);
     if (method === "sessions.unwatch") return admitted.watches.remove(params);
     if (turn) await turn;

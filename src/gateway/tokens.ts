@@ -1,23 +1,25 @@
-import { createHash, timingSafeEqual } from "node:crypto";
-import { LRUCache } from "lru-cache";
+import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypto";
 import type { Caller } from "../engine/access.ts";
 import { CoxswainError } from "../protocol/refusal.ts";
+import { Failures } from "./failures.ts";
 import type { GatewayToken, Settings } from "./options.ts";
 
 export type Verdict =
-  | { outcome: "admitted"; caller: Caller }
+  | { outcome: "admitted"; caller: Caller; pass: string }
   | { outcome: "missing" | "wrong"; message: string }
   | { outcome: "throttled"; message: string; retryAfterMs: number };
 
-export type Authenticate = (token: string | undefined, address: string | undefined) => Verdict;
+export interface Attempt {
+  token: string | undefined;
+  address: string | undefined;
+  /**
+   * From an earlier admission with the same token, and beyond guessing. It lifts the wait after wrong
+   * tokens, so that a stranger at the same address cannot keep a client from reconnecting.
+   */
+  pass?: string;
+}
 
-const MOST_FAILURES = 10;
-const MOST_ADDRESSES = 10_000;
-/**
- * A token this long is beyond guessing, so it is admitted even from an address that is being throttled.
- * Otherwise anyone behind the same proxy, or on the same machine, could keep its holder out.
- */
-const UNGUESSABLE_LENGTH = 24;
+export type Authenticate = (attempt: Attempt) => Verdict;
 
 const WHERE = "Use gateway.auth.token from its config, or the token that `coxswain gateway` saved.";
 
@@ -26,29 +28,23 @@ export function createAuthenticate({ tokens, timing, log }: Settings): Authentic
     throw new CoxswainError("invalid", "A gateway needs a token that is not empty. Set gateway.auth.token.");
   }
   const known = tokens.map((token) => ({ digest: digestOf(token.token), caller: callerOf(token) }));
-  const failures = new LRUCache<string, { count: number }>({
-    max: MOST_ADDRESSES,
-    ttl: timing.attemptWindowMs,
-  });
+  const failures = new Failures(timing.attemptWindowMs);
+  const secret = randomBytes(32);
 
-  return (token, address = "unknown") => {
+  return ({ token, address = "unknown", pass: shown = "" }) => {
     if (!token) return { outcome: "missing", message: `The gateway needs a token. ${WHERE}` };
-    // Digests have one length, and all are compared, so the time taken says nothing about any token.
-    const digest = digestOf(token);
-    const [match] = known.filter((candidate) => timingSafeEqual(candidate.digest, digest));
-    const failed = failures.get(address) ?? { count: 0 };
-    const throttled = failed.count >= MOST_FAILURES;
-
-    if (match && (!throttled || token.length >= UNGUESSABLE_LENGTH)) {
-      return { outcome: "admitted", caller: match.caller };
-    }
-    if (throttled) {
-      const retryAfterMs = Math.max(1, Math.ceil(failures.getRemainingTTL(address)));
+    const pass = createHmac("sha256", secret).update(token).digest("base64url");
+    const retryAfterMs = failures.waitMs(address);
+    if (retryAfterMs > 0 && !timingSafeEqual(digestOf(shown), digestOf(pass))) {
       const wait = `Check the token, and try again in ${Math.ceil(retryAfterMs / 1000)} s.`;
       return { outcome: "throttled", message: `Too many wrong tokens came from here. ${wait}`, retryAfterMs };
     }
-    // The window runs from the first failure, so that further ones cannot prolong it.
-    if (failed.count++ === 0) failures.set(address, failed);
+
+    // Digests have one length, and all are compared, so the time taken says nothing about any token.
+    const digest = digestOf(token);
+    const [match] = known.filter((candidate) => timingSafeEqual(candidate.digest, digest));
+    if (match) return { outcome: "admitted", caller: match.caller, pass };
+    failures.add(address);
     log.warn({ address }, "refused a wrong token");
     return { outcome: "wrong", message: `The gateway does not know this token. ${WHERE}` };
   };

@@ -4,11 +4,12 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { get } from "node:http";
 import { get as getSecurely } from "node:https";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { connectRemote } from "../../src/client/remote.ts";
 import { CAPS } from "../../src/protocol/frames.ts";
 import { PARAMS } from "../../src/protocol/params.ts";
 import { scratchFolder } from "../support/cli.ts";
+import { startRelay } from "./relay.ts";
 import { KEY, serve, TOKEN } from "./served.ts";
 import { openSocket } from "./socket.ts";
 
@@ -68,8 +69,8 @@ describe("the handshake", () => {
 });
 
 describe("wrong tokens", () => {
-  test("are counted over sockets and HTTP together, and end the guessing of short ones", async () => {
-    const long = "a-token-that-is-too-long-to-guess";
+  test("are counted over sockets and HTTP together, and then even a right one is refused unchecked", async () => {
+    const long = "passwordpasswordpasswordpassword";
     const tokens = [TOKEN, long].map((token) => ({ name: token.slice(0, 2), token, scopes: ["admin"] }));
     const { gateway, http, connect } = await serve({ tokens, timing: { attemptWindowMs: 3_600_000 } });
     const before = await connect();
@@ -83,8 +84,27 @@ describe("wrong tokens", () => {
     expect(refused.status).toBe(429);
     expect(Number(refused.headers.get("retry-after"))).toBeGreaterThan(3000);
 
-    expect(await attempt(gateway, long)).toBe("admitted");
+    expect(await attempt(gateway, long)).toBe("AUTH_RATE_LIMITED 1008");
     expect(await before.call("health")).toMatchObject({ ok: true });
+  });
+
+  test("do not keep a client from reconnecting, whose pass is good for no other token", async () => {
+    const { gateway, http, connect } = await serve({ timing: { attemptWindowMs: 3_600_000 } });
+    const relay = await startRelay(gateway.port);
+    const remote = connectRemote({ url: relay.url, token: TOKEN });
+    onTestFinished(() => remote.close());
+    await remote.ready();
+    const { deviceToken } = (await connect({ token: "reader-token", caps: [CAPS.native] })).hello.auth;
+    expect((await connect()).hello.auth).not.toHaveProperty("deviceToken");
+    for (let count = 0; count < 10; count++) await http("GET", { token: "wrong" });
+
+    const showing = (token) => attempt(gateway, token, { auth: { token, deviceToken } });
+    expect(await showing("reader-token")).toBe("admitted");
+    expect(await showing(TOKEN)).toBe("AUTH_RATE_LIMITED 1008");
+    const lost = new Promise((resolve) => remote.onLink(resolve));
+    relay.cut();
+    expect(await lost).toMatchObject({ state: "offline" });
+    await remote.ready();
   });
 
   test("are forgotten when the window ends", async () => {

@@ -153,3 +153,55 @@ test("the terminal UI is given what it needs to draw each message once", async (
   const { messages } = await tui.call("chat.history");
   expect(tui.closings("a")[0].message.__openclaw).toEqual(messages.at(-1).__openclaw);
 });
+
+test("a client that asks for tool events gets each call and its result, after the text before it", async () => {
+  const { rig, connect } = await serve({ timing: { deltaPaceMs: 60_000 } });
+  const [asking, other] = [await connect({ caps: ["tool-events"] }), await connect()];
+  const confined = await connect({ token: "team-token", caps: ["tool-events"] });
+  await asking.send("a", "go");
+  rig.asked().stream("Look");
+  rig.asked().reply("ing.", [["read", "x"]]);
+  await asking.settle();
+  await asking.call("chat.abort");
+  await Promise.all([asking.settle(), other.settle(), confined.settle()]);
+
+  const [start, result, ...more] = asking.events("agent");
+  expect(start).toMatchObject({ runId: "a", sessionKey: KEY, data: { phase: "start", name: "read" } });
+  expect(result.data).toMatchObject({ phase: "result", toolCallId: start.data.toolCallId });
+  expect(textOf(asking.chat("a").findLast(({ seq }) => seq < start.seq))).toBe("Looking.");
+  expect([...more, ...other.events("agent"), ...confined.events("agent")]).toEqual([]);
+  // OpenClaw's own events carry the session's key too, though its schema leaves that out.
+  for (const { sessionKey, ...event } of [start, result]) {
+    expect(violations("AgentEventSchema", event)).toEqual([]);
+  }
+});
+
+test("the key `main` is the default session, except to our own clients", async () => {
+  const { connect } = await serve();
+  const client = await connect();
+  await client.send("a", "go", { sessionKey: "main" });
+  expect(client.events("input")[0].sessionKey).toBe(KEY);
+  expect((await client.call("sessions.describe", { key: "main" })).session.key).toBe(KEY);
+  const native = await connect({ caps: ["coxswain-native"] });
+  expect((await native.call("inputs.list", { sessionKey: "main" })).inputs).toEqual([]);
+});
+
+test("the library pages through more history than its largest frame would hold", async () => {
+  const { rig, gateway } = await serve();
+  for (let count = 0; count < 30; count++) {
+    await rig.call("chat.send", { message: `${count} `.padEnd(1_000_000, "x"), idempotencyKey: `m${count}` });
+    await rig.call("chat.send", { message: "/new", idempotencyKey: `n${count}` });
+    await rig.settle();
+  }
+  const { client, next } = startClient(gateway);
+  await next("hello");
+  const said = [];
+  for (let offset = 0; offset !== undefined; ) {
+    const { messages, nextOffset } = await client.request("chat.history", { sessionKey: KEY, offset });
+    said.unshift(
+      ...messages.filter(({ role }) => role === "user").map(({ content }) => Number.parseInt(content, 10)),
+    );
+    offset = nextOffset;
+  }
+  expect(said).toEqual([...Array(30).keys()]);
+});

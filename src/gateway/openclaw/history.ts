@@ -7,6 +7,9 @@ import type { ChatFeed } from "../chat-feed.ts";
 import { approvalRequest, messagesOf, sessionRow, userSays } from "./messages.ts";
 
 const MOST_PENDING_SHOWN = 20;
+const LONGEST_PENDING_TEXT = 10_000;
+/** Their clients close the socket on a frame of more than 25 MiB. */
+const PAGE_BYTES = 4 * 1024 * 1024;
 
 /** `offset` counts entries back from the latest, and comes from an earlier page's `nextOffset`. */
 const historyParams = PARAMS["sessions.history"]
@@ -19,15 +22,7 @@ export async function chatHistory(params: unknown, connection: Connection, feed:
   const { run, approvals, waiting, lastSeq } = summary.status;
   const inFlightRun = run && { runId: run.id, text: feed.streaming(sessionKey) };
 
-  // Not every entry is a message, so one page may fall short.
-  const messages: object[] = [];
-  let before = lastSeq + 1 - offset;
-  while (messages.length < limit && before > 1) {
-    const page = { sessionKey, before, limit: limit - messages.length };
-    const { entries } = await connection.call("sessions.history", page);
-    messages.unshift(...entries.flatMap(messagesOf));
-    before = entries[0]?.seq ?? 1;
-  }
+  const { messages, before } = await pageBefore(connection, sessionKey, lastSeq + 1 - offset, limit);
   if (offset === 0) messages.push(...approvals.map(approvalRequest));
 
   const pending = waiting === 0 ? [] : await waitingInputs(connection, sessionKey);
@@ -42,9 +37,34 @@ export async function chatHistory(params: unknown, connection: Connection, feed:
   };
 }
 
+/** Not every entry is a message, so this may take several of our own pages. */
+async function pageBefore(
+  connection: Connection,
+  sessionKey: string,
+  before: number,
+  limit: number,
+): Promise<{ messages: object[]; before: number }> {
+  const messages: object[] = [];
+  let bytes = 0;
+  while (messages.length < limit && before > 1) {
+    const page = { sessionKey, before, limit: limit - messages.length };
+    const { entries } = await connection.call("sessions.history", page);
+    if (entries.length === 0) return { messages, before: 1 };
+    for (const entry of entries.toReversed()) {
+      const shown = messagesOf(entry);
+      bytes += Buffer.byteLength(JSON.stringify(shown));
+      if (bytes > PAGE_BYTES && messages.length > 0) return { messages, before };
+      messages.unshift(...shown);
+      before = entry.seq;
+    }
+  }
+  return { messages, before };
+}
+
 function pendingItem(receipt: Receipt): object {
   const { id, acceptedAt } = receipt;
-  return { id, runId: id, acceptedAt, state: "queued", message: userSays(receipt) };
+  const message = userSays({ ...receipt, text: receipt.text.slice(0, LONGEST_PENDING_TEXT) });
+  return { id, runId: id, acceptedAt, state: "queued", message };
 }
 
 /** A watch's snapshot has every open input, however long the session is. */

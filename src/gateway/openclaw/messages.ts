@@ -1,6 +1,6 @@
 /** Our transcript and sessions in the shapes that OpenClaw's clients draw. */
 import type { SessionSummary } from "../../protocol/api.ts";
-import type { Entry, Part } from "../../protocol/entry.ts";
+import type { Entry, Part, ResultEntry } from "../../protocol/entry.ts";
 import type { ChatMessage, MessageIdentity } from "../../protocol/frames.ts";
 import type { Content } from "../../protocol/receipt.ts";
 import type { Approval } from "../../protocol/status.ts";
@@ -43,22 +43,24 @@ export function messagesOf(entry: Entry): object[] {
       const content = entry.parts.flatMap(contentOf);
       return content.length === 0 ? [] : [{ role: "assistant", content, ...stored }];
     }
-    case "result": {
-      const { callId, name, text, outcome } = entry;
-      const result = {
-        role: "toolResult",
-        toolCallId: callId,
-        toolName: name,
-        content: [{ type: "text", text }],
-      };
-      return [{ ...result, isError: outcome === "failed" || outcome === "denied", ...stored }];
-    }
+    case "result":
+      return [{ role: "toolResult", ...toolResult(entry), ...stored }];
     case "notice":
       return [{ ...gatewaySays(entry.text), ...stored }];
     case "summary":
     case "run-end":
       return [];
   }
+}
+
+export function toolResult({ callId, name, text, outcome }: ResultEntry): {
+  toolCallId: string;
+  toolName: string;
+  content: object[];
+  isError: boolean;
+} {
+  const isError = outcome === "failed" || outcome === "denied";
+  return { toolCallId: callId, toolName: name, content: [{ type: "text", text }], isError };
 }
 
 function contentOf(part: Part): object[] {
@@ -79,6 +81,8 @@ export function sessionRow({ sessionKey, status }: SessionSummary): object {
     key: sessionKey,
     kind: "direct",
     label: status.label,
+    // Their terminal UI draws no tool call without it.
+    verboseLevel: "full",
     updatedAt: status.updatedAt,
     ...splitModel(status.model),
     inputTokens: status.usage.input,

@@ -1,7 +1,7 @@
 /** The methods of OpenClaw's that its clients call, answered from ours. */
 import * as z from "zod";
 import { type Caller, requireAccess } from "../../engine/access.ts";
-import type { Connection, Results } from "../../protocol/api.ts";
+import { type Connection, DEFAULT_SESSION_KEY, type Results } from "../../protocol/api.ts";
 import { COMMANDS } from "../../protocol/commands.ts";
 import { PARAMS, parseParams, validate } from "../../protocol/params.ts";
 import { isOpen } from "../../protocol/receipt.ts";
@@ -54,6 +54,14 @@ export const SHARED_METHODS = new Map<string, Handler>([
   ["sessions.list", listSessions],
   ["sessions.delete", remove],
 ]);
+
+/** `agents.list` tells OpenClaw's clients that `main` names the default session. */
+export function withMainKey(params: unknown): unknown {
+  if (typeof params !== "object" || params === null) return params;
+  if ("sessionKey" in params && params.sessionKey === "main")
+    return { ...params, sessionKey: DEFAULT_SESSION_KEY };
+  return "key" in params && params.key === "main" ? { ...params, key: DEFAULT_SESSION_KEY } : params;
+}
 
 async function send(params: unknown, { connection, feed, isTui }: Context): Promise<object> {
   const given = validate(sendParams, params, "chat.send");

@@ -8,7 +8,7 @@ import { openTerminal, shellQuote } from "../../support/tmux.ts";
 
 const KEY = "agent:main:main";
 const WARNING =
-  /fail|error|warn|unknown|unavailable|unsupported|busy|no output|longer than|disconnected|gap/i;
+  /fail|error|warn|unknown|unavailable|unsupported|busy|\(no output\)|longer than|disconnected|gap/i;
 
 async function setUp() {
   const folder = await peer("openclaw");
@@ -93,7 +93,7 @@ describe.runIf(process.env.COXSWAIN_TEST_OPENCLAW)(
         runIds: ["a"],
       });
 
-      const { messages } = await call("chat.history", { sessionKey: KEY });
+      const { messages } = await call("chat.history", { sessionKey: "main" });
       expect(messages.map(({ content }) => content[0].text ?? content)).toEqual([
         "go",
         "Half",
@@ -160,17 +160,23 @@ describe.runIf(process.env.COXSWAIN_TEST_OPENCLAW)(
     test("openclaw tui approves and steers a command, asks a side question and changes the model", async () => {
       const { mock, openTui } = await setUp();
       const tui = await openTui();
-      mock.script({ call: "exec", args: { command: "sleep 200" } }, "It is building.", "Left running.");
+      mock.script(
+        ["Starting the build.", { call: "exec", args: { command: "sleep 200" } }],
+        "It is building.",
+        "Left running.",
+      );
       await tui.say("build it");
       const [, id] = /\/approve (\w+)/.exec(await tui.sees("Allow exec: sleep 200"));
       await tui.say(`/approve ${id}`);
-      await tui.sees("Approved");
+      await tui.sees("Approved", /Starting the build.*Exec \(running\)\s+sleep 200/s);
       await tui.say("/btw what now");
       await tui.sees("It is building.");
       tui.press("Escape");
       await tui.loses("It is building.");
       await tui.say("/steer do not wait");
-      await tui.sees("Left running.", "| idle");
+      const shown = await tui.sees("Left running.", "| idle");
+      expect(shown).toMatch(/Exec.*still running.*Left running/is);
+      expect(count(shown, "Starting the build.")).toBe(1);
       expect(JSON.stringify(mock.requests[2].messages)).toMatch(/running.*do not wait/is);
 
       await tui.say("/models");
