@@ -11,7 +11,7 @@ test.skipIf(!hasTools)(
   "the examples in docs/http-api.md run as written (needs bash, curl and jq)",
   async () => {
     const mock = await startMockProvider({
-      reply: ({ lastUserText }) => (lastUserText === "Report" ? "Reported." : ["Working.", gate()]),
+      reply: ({ lastUserText }) => (lastUserText.endsWith("Report") ? "Reported." : ["Working.", gate()]),
     });
     const user = await newUser({ config: configFor(mock) });
     onTestFinished(() => user.close().then(mock.close));
