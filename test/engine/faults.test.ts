@@ -89,7 +89,9 @@ test("outages of a shared store do not count as a run's crashes", async () => {
     get node() {
       return `node-${outages}`;
     },
-    join: async (joined) => void (listener = joined),
+    async join(joined) {
+      listener = joined;
+    },
     isAlive: async (node) => node === cluster.node,
     versions: async () => new Map(),
     hasWorkspace: () => true,
