@@ -29,8 +29,9 @@ export async function openStorage(
   }
   const { openPostgresStore } = await import("../store/postgres/index.ts");
   const { PostgresCluster } = await import("../store/postgres/cluster/index.ts");
+  const { briefly } = await import("../store/postgres/database.ts");
   const store = await openPostgresStore(url);
-  closers.add(() => store.close());
+  closers.add(() => briefly(store.close()));
   const cluster = await PostgresCluster.open(store, { leaseMs, workspace, log });
   closers.add(() => cluster.leave());
   return { store: cluster.store, cluster };

@@ -70,9 +70,32 @@ describe.skipIf(lacksPostgres("the tests of coordination between nodes"))("nodes
     expect([a.texts(), b.texts(), c.texts()]).toEqual([[], texts, texts]);
   });
 
+  it("relay on a channel whose name the database's other users cannot learn", async () => {
+    const other = await postgres.newDatabase();
+    await Promise.all([node(), node({ url: other, workspace: scratchFolder() })]);
+    const channel = "SELECT channel FROM coxswain.relay";
+    expect(await sql(url, channel)).not.toEqual(await sql(other, channel));
+    await expect(sql(url, `CREATE ROLE neighbour; SET ROLE neighbour; ${channel}`)).rejects.toThrow(
+      "permission denied",
+    );
+  });
+
+  it("leave, and give up a role, without waiting out the lease on a server that is silent", async () => {
+    const link = await startLink(url);
+    const a = await node({ url: link.url, leaseMs: 600_000 });
+    onTestFinished(link.close);
+    const lead = vi.fn();
+    const giveUp = a.hold("role", lead);
+    await until(() => lead.mock.calls.length > 0);
+    link.cut();
+    await giveUp();
+    await a.leave();
+    expect([lead.mock.calls[0][0].aborted, a.isReady]).toEqual([true, false]);
+  });
+
   it("keep their work when the relay's connection breaks, and relay again", async () => {
     const [a, b] = await together(await node(), await node());
-    await sql(url, "NOTIFY coxswain, 'someone 0 not ours'");
+    await sql(url, "SELECT pg_notify(channel, 'someone 0 not ours') FROM coxswain.relay");
     await sql(
       url,
       "SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity WHERE application_name = 'coxswain relay'",

@@ -1,4 +1,6 @@
 /** Connections to PostgreSQL, and its faults in words for people. */
+
+import { setTimeout as delay } from "node:timers/promises";
 import pg from "pg";
 import { CoxswainError, messageOf } from "../../protocol/refusal.ts";
 
@@ -7,6 +9,7 @@ const CONNECT_TIMEOUT_MS = 5000;
 /** The server gives up first, so that the client does only when the network has failed. */
 const SERVER_TIMEOUT_MS = 15_000;
 const CLIENT_TIMEOUT_MS = 20_000;
+const GOODBYE_MS = 1000;
 
 /**
  * Whatever the server's defaults are, a commit is on disk when it returns, and a compare-and-set
@@ -85,6 +88,11 @@ export async function connect(url: string, purpose: string, timeoutMs?: number):
 /** Closes at once. A polite goodbye would wait for a server that may be out of reach. */
 export function drop(client: pg.Client): void {
   client.connection.stream.destroy();
+}
+
+/** Waits for a step of closing, but not for a silent server. Nothing that was acknowledged depends on one. */
+export function briefly(goodbye: Promise<void>): Promise<void> {
+  return Promise.race([goodbye, delay(GOODBYE_MS, undefined, { ref: false })]);
 }
 
 /** Nothing is kept unless `work` resolves. */

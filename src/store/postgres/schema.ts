@@ -62,6 +62,9 @@ const MIGRATIONS: readonly string[] = [
 
   CREATE TABLE coxswain.notes (key text COLLATE "C" PRIMARY KEY, body text NOT NULL);
   CREATE TABLE coxswain.workspaces (folder text COLLATE "C" PRIMARY KEY, mark text NOT NULL);
+
+  -- Anyone who can connect to the database may listen or speak on a channel, so its name is a secret.
+  CREATE TABLE coxswain.relay AS SELECT 'coxswain ' || gen_random_uuid() AS channel;
   `,
 ];
 

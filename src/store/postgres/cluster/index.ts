@@ -7,7 +7,7 @@ import type { SessionEvent } from "../../../protocol/events.ts";
 import { messageOf } from "../../../protocol/refusal.ts";
 import { fromName, toName } from "../../rows.ts";
 import { Batcher } from "../batcher.ts";
-import type { Database } from "../database.ts";
+import { briefly, type Database } from "../database.ts";
 import type { PostgresStore } from "../index.ts";
 import { IS_DEAD, Lease, refuseSharedConnections } from "./lease.ts";
 import { type Heading, Relay } from "./relay.ts";
@@ -126,12 +126,12 @@ export class PostgresCluster implements Cluster {
     void this.#beatNow();
     return () => {
       this.#roles.giveUp(role);
-      return this.#beatNow();
+      return briefly(this.#beatNow());
     };
   }
 
   leave(): Promise<void> {
-    this.#leaving ??= this.#leave();
+    this.#leaving ??= briefly(this.#leave());
     return this.#leaving;
   }
 

@@ -5,7 +5,6 @@ import type { SessionEvent } from "../../../protocol/events.ts";
 import { connect, drop } from "../database.ts";
 import { assembler, toChunks } from "./chunks.ts";
 
-const CHANNEL = "coxswain";
 const TIMEOUT_MS = 10_000;
 /** Streamed text waits this long for company. A commit goes at once. */
 const DELTA_DELAY_MS = 15;
@@ -29,6 +28,7 @@ export class Relay {
   readonly #options: RelayOptions;
   readonly #id = randomBytes(8).toString("hex");
   #client: pg.Client | undefined;
+  #channel = "";
   #waiting: string[] = [];
   #waitingBytes = 0;
   #isDue = false;
@@ -49,10 +49,12 @@ export class Relay {
     client.on("error", (error) => this.#fail(client, error));
     client.on("notification", ({ payload = "" }) => this.#receive(assemble(payload)));
     try {
+      const { rows } = await client.query<{ channel: string }>("SELECT channel FROM coxswain.relay");
+      this.#channel = rows[0]?.channel ?? "";
       // The server keeps every notification until all have read it, so it must cut off a node that has stopped reading.
       await client.query(`
         SET tcp_user_timeout = ${TIMEOUT_MS}; SET idle_session_timeout = ${TIMEOUT_MS};
-        SET synchronous_commit = off; LISTEN ${CHANNEL}`);
+        SET synchronous_commit = off; LISTEN ${client.escapeIdentifier(this.#channel)}`);
     } catch (error) {
       drop(client);
       throw error;
@@ -96,9 +98,9 @@ export class Relay {
       this.#waitingBytes = 0;
 
       const client = this.#client;
-      const text = `SELECT count(pg_notify('${CHANNEL}', chunk)) FROM unnest($1::text[]) chunk`;
+      const text = "SELECT count(pg_notify($1, chunk)) FROM unnest($2::text[]) chunk";
       await client
-        ?.query({ name: "notify", text, values: [toChunks(this.#id, message)] })
+        ?.query({ name: "notify", text, values: [this.#channel, toChunks(this.#id, message)] })
         .catch((error) => this.#fail(client, error));
     }
     this.#sending = undefined;
