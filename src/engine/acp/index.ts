@@ -4,7 +4,7 @@ import { CoxswainError } from "../../protocol/refusal.ts";
 import type { Asked } from "../methods/asked.ts";
 import { accepted, receiptOf } from "../methods/outcome.ts";
 import type { Harnesses } from "../ports/harness.ts";
-import { bindingNote } from "./binding.ts";
+import { unbind } from "./binding.ts";
 import { describeSessions, describeStatus } from "./describe.ts";
 import { type AcpCommand, parseAcp, type Targeted } from "./parse.ts";
 import { relayed } from "./relayed.ts";
@@ -85,14 +85,12 @@ async function stop(asked: Asked, { key }: Target): Promise<string> {
 
 async function close(asked: Asked, harnesses: Harnesses, target: Target): Promise<string> {
   const { engine } = asked;
-  const { store } = engine.options;
-  const { key, harness, spawned } = target;
+  const { key, harness } = target;
   const stopped = target.run ? ` ${await stop(asked, target)}` : "";
+  await unbind(engine.options.store, target);
   accepted(
     await engine.submit(key, { type: "configure-harness", harness: { agent: harness.agent, closed: true } }),
   );
-  const note = spawned?.bound && bindingNote(spawned.bound);
-  if (note && (await store.getNote(note)) === key) await store.setNote(note, undefined);
   await harnesses.release(key);
   return `Closed ${key}.${stopped}`;
 }
