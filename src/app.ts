@@ -6,7 +6,7 @@ import { Closers } from "./app/closing.ts";
 import { openStorage, operate, type Storage } from "./app/cluster.ts";
 import type { LoadedConfig } from "./app/config/load.ts";
 import { openHarnesses } from "./app/harness.ts";
-import { openLog } from "./app/log.ts";
+import { divertConsole, openLog } from "./app/log.ts";
 import { Onlookers } from "./app/onlookers.ts";
 import { databaseFile, defaultConfigFile, gatewayFolder, workspacesFolder } from "./app/paths.ts";
 import { newToken, savedToken, secretsIn, secretsOfEnvironment } from "./app/secrets.ts";
@@ -198,6 +198,7 @@ function partsOf(folder: string, options: AppOptions, tokens: string[], closers:
   const logFile = config.logging.file ?? (role === "local" ? join(folder, "coxswain.log") : undefined);
   const log = openLog({ ...config.logging, file: logFile }, secrets);
   closers.add(log.flush);
+  closers.add(divertConsole(log));
 
   const url = role === "gateway" ? config.store.url : undefined;
   const { harnesses, forSubagents } = openHarnesses(loaded, secrets, url !== undefined);

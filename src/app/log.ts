@@ -1,5 +1,6 @@
 import { openSync } from "node:fs";
 import { dirname } from "node:path";
+import { format } from "node:util";
 import type { Logger } from "pino";
 import type { Log } from "../engine/ports/log.ts";
 import type { Config } from "../protocol/config.ts";
@@ -45,6 +46,14 @@ export function openLog({ level, file }: Config["logging"], secrets: readonly st
       await logger;
     },
   };
+}
+
+/** Libraries such as the ACP SDK complain on the console, over the terminal UI or among JSON lines. Gives the undo. */
+export function divertConsole(log: Log): () => void {
+  const { error, warn } = console;
+  const divert = (...words: unknown[]): void => log.warn({ text: format(...words) }, "a library complained");
+  Object.assign(console, { error: divert, warn: divert });
+  return () => void Object.assign(console, { error, warn });
 }
 
 function openForAppending(file: string): number {

@@ -35,6 +35,19 @@ it("chats with a harness, takes a steer from another shell, and goes on next tim
   expect((await harness.next("session/prompt")).params.sessionId).toBe("s1");
 });
 
+it("keeps what the SDK says of a harness's malformed messages off the terminal", async () => {
+  const { harness, user } = await setUp();
+  const chat = user.spawn(["chat", "--acp", "mock"]);
+  chat.type("task");
+  const prompt = await harness.next("session/prompt");
+  prompt.update({ sessionUpdate: "agent_message_chunk" });
+  prompt.process.write('{"jsonrpc":"2.0","id":999,"result":{}}\n');
+  prompt.say("Fine.");
+  prompt.finish();
+  await chat.sees("Fine.");
+  expect((await chat.endInput()).stderr).not.toMatch(/notification|unknown request/);
+});
+
 it("says how to install a harness that is missing", async () => {
   const { user } = await setUp();
   const { code, stderr } = await user.run(["chat", "--acp", "gemini"], { env: { PATH: "/nowhere" } });
