@@ -116,6 +116,14 @@ it("closes a session, unbinds it, and gives its key to the next with no history"
   expect((await harness.next("session/prompt")).params.sessionId).toBe("s2");
 });
 
+it("unbinds a session that is deleted, so that its conversation does not reach the next with that key", async () => {
+  const { main, session, connect } = await withMock();
+  await main.ask("/acp spawn mock --bind here");
+  await connect().call("sessions.delete", { sessionKey: KEY });
+  expect(await session("agent:main:other").ask("/acp spawn mock")).toContain(`as ${KEY},`);
+  expect(await main.ask("/acp steer go")).toContain("bound to none");
+});
+
 it("sets the mode and the model, refuses unknown ones, and sets both again after a restart", async () => {
   const { main, acp, harness, restart } = await withMock();
   await main.ask("/acp spawn mock");

@@ -5,6 +5,7 @@ import type { Results, SessionSummary } from "../../protocol/api.ts";
 import type { Entry } from "../../protocol/entry.ts";
 import type { ParsedParams } from "../../protocol/params.ts";
 import { CoxswainError } from "../../protocol/refusal.ts";
+import { unbind } from "../acp/binding.ts";
 import type { Engine } from "../engine.ts";
 import { countWaiting } from "../live-session.ts";
 import { fillPage } from "./page.ts";
@@ -75,6 +76,7 @@ export async function deleteSession(engine: Engine, key: string): Promise<boolea
       if (child.parent?.sessionKey === key) await deleteSession(engine, child.key);
     }
   }
+  await unbind(store, session);
   if (!(await store.remove(key, version))) throw busy;
   if (session.harness) await harnesses?.release(key);
   engine.feed.publish(engine.feed.blank(key));
