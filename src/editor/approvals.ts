@@ -10,7 +10,7 @@ import type { Approval, ApprovalAnswer } from "../protocol/status.ts";
 
 const OPTIONS: (PermissionOption & { optionId: ApprovalAnswer })[] = [
   { optionId: "once", kind: "allow_once", name: "Allow" },
-  { optionId: "always", kind: "allow_always", name: "Always allow exactly this" },
+  { optionId: "always", kind: "allow_always", name: "Always allow" },
   { optionId: "deny", kind: "reject_once", name: "Deny" },
 ];
 
