@@ -23,6 +23,12 @@ export type Parsed =
 
 const HEAD = /^\s*\/([a-z]+)(?:@(\w+))?(?::|[.,;!?…。！？]*(?=\s|$))/i;
 const STOP_WORD = /^\s*(?:stop|abort)[.!…。！]*\s*$/i;
+/** Names that people bring from OpenClaw. Sent one as a message, a model might only pretend to obey. */
+const ALIASES = new Map<string, CommandName>([
+  ["reset", "new"],
+  ["abort", "stop"],
+  ["commands", "help"],
+]);
 
 /** The bot that a command names, as in `/stop@ourbot`. */
 export function addresseeOf(text: string): string | undefined {
@@ -32,7 +38,7 @@ export function addresseeOf(text: string): string | undefined {
 /** Never fails: text that only looks like a command is a message. */
 export function parseInput(text: string, botName?: string): Parsed {
   const [head, word = "", addressee] = HEAD.exec(text) ?? [];
-  const name = word.toLowerCase();
+  const name = ALIASES.get(word.toLowerCase()) ?? word.toLowerCase();
   const forUs = addressee === undefined || addressee.toLowerCase() === botName?.toLowerCase();
   if (head && forUs && isCommandName(name)) return parseCommand(name, trimSeparator(text.slice(head.length)));
   return STOP_WORD.test(text) ? { type: "message", text, stops: true } : { type: "message", text };
