@@ -1,11 +1,12 @@
 /** The text and the files that `send` and `steer` were given. */
-import { createReadStream } from "node:fs";
+import { createReadStream, fstatSync } from "node:fs";
 import { basename } from "node:path";
 import type { Readable } from "node:stream";
 import { describeFault } from "../app/faults.ts";
 import { resolvePath } from "../app/paths.ts";
 import type { Upload } from "../protocol/params.ts";
 import { CoxswainError } from "../protocol/refusal.ts";
+import { remark } from "./output.ts";
 
 /** The engine applies the configured limits. This one only keeps an endless input from filling memory. */
 const MOST_BYTES = 64 * 1024 * 1024;
@@ -15,9 +16,7 @@ export async function readMessage(
   files: readonly string[] = [],
 ): Promise<{ text: string; attachments: Upload[] | undefined }> {
   const attachments = await Promise.all(files.map(readAttachment));
-  const given = words.join(" ");
-  const fromInput = given === "-" || (words.length === 0 && !process.stdin.isTTY);
-  const text = fromInput ? await readInput() : given;
+  const text = await readText(words);
   if (text.trim() === "" && attachments.length === 0) {
     throw new CoxswainError(
       "invalid",
@@ -25,6 +24,19 @@ export async function readMessage(
     );
   }
   return { text, attachments: attachments.length > 0 ? attachments : undefined };
+}
+
+/** Beside other text, input is read only when asked for: it may feed the caller's loop, or never end. */
+async function readText(words: readonly string[]): Promise<string> {
+  if (words.length === 0) return process.stdin.isTTY ? "" : readInput();
+  if (words.at(-1) === "-") {
+    return [words.slice(0, -1).join(" "), await readInput()].filter(Boolean).join("\n\n");
+  }
+  const input = fstatSync(0);
+  if (input.isFIFO() || (input.isFile() && input.size > 0)) {
+    remark("[note] Standard input is not sent. To add it to the text, end the command with a lone -");
+  }
+  return words.join(" ");
 }
 
 async function readInput(): Promise<string> {

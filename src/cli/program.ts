@@ -1,6 +1,7 @@
 /** The commands and their options. Each command's code is loaded when it runs. */
 import { Command, InvalidArgumentError, Option } from "commander";
 import { VERSION } from "../app/version.ts";
+import { DEFAULT_SESSION_KEY } from "../protocol/api.ts";
 import { QUEUE_MODES } from "../protocol/queue.ts";
 import { endEarlyInput, showEarlyInput, startEarlyInput } from "../tui/early-input.ts";
 import type { Flags } from "./flags.ts";
@@ -9,7 +10,8 @@ const OPTIONS = {
   config: () => new Option("--config <file>", "the config (default: ~/.coxswain/config.json5)"),
   stateDir: () =>
     new Option("--state-dir <folder>", "the state folder (default: under ~/.coxswain)").argParser(notBlank),
-  session: () => new Option("--session <key>", "the session (default: agent:main:main)").argParser(notBlank),
+  session: () =>
+    new Option("--session <key>", "the session (default: agent:main:main)").argParser(sessionKey),
   url: () => new Option("--url <url>", "a gateway's address").conflicts(["local", "stateDir", "demo"]),
   token: () => new Option("--token <token>", "the gateway's token (or COXSWAIN_GATEWAY_TOKEN)"),
   model: () => new Option("--model <provider/model>", "the model"),
@@ -141,6 +143,11 @@ function add(program: Command, usage: string, does: string, options: readonly (k
 function notBlank(text: string): string {
   if (text.trim() !== "") return text;
   throw new InvalidArgumentError("It is empty.");
+}
+
+/** The terminal UI shows the default session as `main`, and OpenClaw's commands take that name. */
+function sessionKey(text: string): string {
+  return text === "main" ? DEFAULT_SESSION_KEY : notBlank(text);
 }
 
 function upTo(most: number): (text: string) => number {

@@ -15,6 +15,24 @@ test("send streams the answer before it is complete, and prints nothing else", a
   expect(mock.requests[0].lastUserText).toBe("go on");
 });
 
+test("piped input follows the text when a dash asks for it, and is never left out silently", async () => {
+  const { mock, user } = await withModel();
+  const piped = (args) =>
+    user.spawnProgram("sh", ["-c", `echo diff | "$0" "$1" send --local ${args}`, process.execPath, user.bin]);
+  expect((await piped("review this -").exited).stderr).toBe("");
+  expect((await piped("review this").exited).stderr).toMatch(/Standard input is not sent.*lone -/);
+  expect(mock.requests.map((request) => request.lastUserText)).toEqual([
+    "review this\n\ndiff",
+    "review this",
+  ]);
+});
+
+test("--session main is the default session", async () => {
+  const { user } = await withModel();
+  const { stdout } = await user.run(["send", "--local", "--json", "--session", "main", "hi"]);
+  expect(JSON.parse(stdout).sessionKey).toBe("agent:main:main");
+});
+
 test("a provider key in the environment is enough", async () => {
   const { mock, user } = await withModel({}, { apiKey: "key-from-the-environment" });
   user.writeConfig("");
