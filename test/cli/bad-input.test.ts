@@ -82,6 +82,17 @@ test("a provider that cannot be reached", async () => {
   expectRefusal(await user.run(["send", "--local", "hi"]), `127.0.0.1:${mock.port}`);
 });
 
+test("a base URL that the server does not know", async () => {
+  const { mock, user } = await withModel();
+  const config = configFor(mock);
+  Object.assign(config.models.providers.mock, {
+    api: "openai-completions",
+    baseUrl: `${mock.baseUrl}/wrong?`,
+  });
+  user.writeConfig(config);
+  expectRefusal(await user.run(["send", "--local", "hi"]), /mock.baseUrl, which usually ends in \/v1/);
+});
+
 test("a message past the limit", async () => {
   const { mock, user } = await withModel({ limits: { maxTextBytes: 10 } });
   expectRefusal(await user.run(["send", "--local"], { input: "x".repeat(11) }), /maxTextBytes/);

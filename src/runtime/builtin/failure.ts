@@ -67,9 +67,10 @@ function diagnose({ status, said, networkCode }: Facts, model: Model): Diagnosis
     return { kind: "overflow", what: `The conversation is too long for ${name}`, next };
   }
   if (status === 404 || NO_SUCH_MODEL.test(said)) {
+    const ending = model.endpoint?.api === "openai-completions" ? ", which usually ends in /v1" : "";
     return fatal(
       `${name} was not found${where(model)}`,
-      `Check the name and ${urlSetting(model)}, or choose another with /model.`,
+      `Check the name and ${urlSetting(model)}${ending}, or choose another with /model.`,
     );
   }
   if (status === 403) {
