@@ -189,6 +189,12 @@ export async function checkDatabase(stateFolder: string): Promise<void> {
   await (await openSqliteStore(databaseFile(stateFolder))).close();
 }
 
+/** Connects, and no more: opening the store would create or migrate its schema. */
+export async function checkPostgres(url: string): Promise<void> {
+  const { briefly, connect } = await import("./store/postgres/database.ts");
+  await briefly((await connect(url, "doctor")).end());
+}
+
 function partsOf(folder: string, options: AppOptions, tokens: string[], closers: Closers): EngineParts {
   const { role, loaded, models, workspace } = options;
   const { config, env } = loaded;

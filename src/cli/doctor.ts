@@ -13,7 +13,7 @@ import { existingWorkspace, publicListener } from "../app/settings.ts";
 import { describeOwner } from "../app/state-folder.ts";
 import { chosenTools } from "../app/tool-policy.ts";
 import { VERSION } from "../app/version.ts";
-import { checkDatabase, openModels } from "../app.ts";
+import { checkDatabase, checkPostgres, openModels } from "../app.ts";
 import { messageOf } from "../protocol/refusal.ts";
 import { findProgram } from "../runtime/acp/catalog.ts";
 import { NO_MODEL } from "../runtime/builtin/index.ts";
@@ -44,6 +44,8 @@ async function checkSettings(loaded: LoadedConfig, flags: Flags): Promise<void> 
     "ok",
     existingWorkspace(config.agents.defaults.workspace ?? process.cwd()),
   ]);
+  const { url } = config.store;
+  if (url !== undefined) await check("Store", () => postgres(url, flags));
   for (const [name, server] of Object.entries(chosenTools(config).mcpServers ?? {})) {
     await check("MCP", () => (flags.offline ? mcpProgram(name, server) : mcpServer(name, server, loaded)));
   }
@@ -76,6 +78,12 @@ async function model(loaded: LoadedConfig, flags: Flags): Promise<Finding> {
   if (flags.offline) return ["ok", `${model}, not contacted`];
   const fault = await checkModel(runtime, model);
   return fault ? ["FAIL", fault] : ["ok", `${model} answered a test request`];
+}
+
+async function postgres(url: string, { offline }: Flags): Promise<Finding> {
+  if (offline) return ["ok", "PostgreSQL, not contacted"];
+  await checkPostgres(url);
+  return ["ok", "PostgreSQL took a connection"];
 }
 
 function mcpProgram(name: string, server: McpServerOptions): Finding {

@@ -33,7 +33,7 @@ const OPTIONS = {
     ),
   limit: () =>
     new Option("--limit <number>", "the most to list (default: 50; 0 for all)").argParser(upTo(1e9)),
-  offline: () => new Option("--offline", "contact no model, MCP server or chat service"),
+  offline: () => new Option("--offline", "contact no model, database, MCP server or chat service"),
 } satisfies Record<keyof Flags, () => Option>;
 
 const TARGET = ["config", "stateDir", "url", "token", "session"] as const;

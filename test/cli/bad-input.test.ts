@@ -76,6 +76,15 @@ test("with store.url set, sessions does not answer from a database that is out o
   expectRefusal(await user.run(["sessions", "backup", "copy.db"]), /in PostgreSQL.*pg_dump/);
 });
 
+test("doctor finds that PostgreSQL is down", async () => {
+  const { mock, user } = await withModel();
+  await mock.close();
+  user.writeConfig(configFor(mock, { store: { url: `postgres://me:hunter2@127.0.0.1:${mock.port}/db` } }));
+  const { stdout } = await user.run(["doctor", "--state-dir", "unused"]);
+  expect(stdout).toMatch(/FAIL +Store +Cannot connect to PostgreSQL.*store.url/);
+  expect(stdout).not.toContain("hunter2");
+});
+
 test("a provider that cannot be reached", async () => {
   const { mock, user } = await withModel();
   await mock.close();
