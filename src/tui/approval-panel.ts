@@ -7,7 +7,7 @@ import { caution, dim, LIST_THEME } from "./theme.ts";
 
 const CHOICES = [
   { key: "y", value: "once", label: "y  Allow once" },
-  { key: "a", value: "always", label: "a  Always allow exactly this, in this workspace" },
+  { key: "a", value: "always", label: "a  Always allow this, in this workspace" },
   { key: "n", value: "deny", label: "n  Deny" },
 ] as const;
 
