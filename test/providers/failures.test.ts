@@ -1,3 +1,4 @@
+import { LoadAPIKeyError } from "@ai-sdk/provider";
 import { describe, expect, test } from "vitest";
 import { createRuntime } from "../../src/runtime/builtin/index.ts";
 import { gate, startMockProvider } from "../support/mock-provider.ts";
@@ -88,6 +89,16 @@ test.each([
 test("with no model, the failure says how to set one", async () => {
   const { failure } = await step(createRuntime(), undefined);
   expect(failure).toEqual({ kind: "fatal", message: expect.stringContaining("Set ANTHROPIC_API_KEY") });
+});
+
+test("a model that was passed in without its key is not retried", async () => {
+  const doStream = () => Promise.reject(new LoadAPIKeyError({ message: "Set OWN_API_KEY." }));
+  const model = { specificationVersion: "v3", modelId: "m", doStream };
+  const { failure } = await step(createRuntime({ languageModels: { "own/m": { model } } }), "own/m");
+  expect(failure).toEqual({
+    kind: "fatal",
+    message: expect.stringContaining("not set up (Set OWN_API_KEY)"),
+  });
 });
 
 test("a model that ignores the abort still times out", async () => {

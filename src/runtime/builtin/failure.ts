@@ -20,6 +20,8 @@ const OVERFLOW =
 const SPEND =
   /insufficient[_ ](quota|balance|credits)|spend(ing)?[_ ](limit|cap)|credit[_ ]balance|billing_(error|hard_limit)|usage limits|PerDay/i;
 const BAD_KEY = /authentication_error|invalid_api_key|API_KEY_INVALID|API key not valid/i;
+/** The AI SDK throws these before any request, from a model that was passed in. */
+const NOT_SET_UP = /AI_Load(APIKey|Setting)Error/;
 const NO_SUCH_MODEL = /model_not_found|not a valid model|invalid model|model not exist/i;
 const REFUSED = /invalid_request|invalid_prompt|permission_error/;
 const NETWORK_CODE = /^E[A-Z_]+$|CERT|^ERR_(SSL|TLS)_|^UNABLE_TO_|^HPE_/;
@@ -52,6 +54,7 @@ function diagnose({ status, said, networkCode }: Facts, model: Model): Diagnosis
   });
 
   if (networkCode) return diagnoseNetwork(networkCode, model);
+  if (NOT_SET_UP.test(said)) return fatal(`${name} is not set up`, "Set that, and start again.");
   if (status === 402 || SPEND.test(said)) {
     return fatal(
       `The ${provider} account is out of credit or quota`,
@@ -140,7 +143,7 @@ function factsOf(error: unknown): Facts {
   return {
     status: typeof status === "number" && status >= 300 && status < 600 ? status : undefined,
     message: networkCode ?? ((unread && body) || message),
-    said: [message, body, text(code), text(field(error, "type"))].join(" "),
+    said: [message, body, text(code), text(field(error, "type")), text(field(error, "name"))].join(" "),
     networkCode,
     retryAfterMs: retryAfterOf(field(error, "responseHeaders"), body),
   };
