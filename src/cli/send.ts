@@ -12,7 +12,7 @@ import { reachRunning, sessionKeyOf } from "./target.ts";
 
 export async function send(words: string[], flags: Flags): Promise<void> {
   const { text, attachments } = await readMessage(words, flags.attach);
-  // The engine would answer with the usage, which a script could not tell from success.
+  // A mistake is told before an engine is started or a session is made.
   const parsed = parseInput(text);
   if (parsed.type === "mistake") throw new CoxswainError("invalid", usageOf(parsed.name, parsed.problem));
 
@@ -56,6 +56,7 @@ async function serveOthers(reached: Reached): Promise<void> {
 }
 
 async function streamAnswer(sent: SentInput, attendant: Attendant): Promise<void> {
+  requireCarriedOut(sent);
   try {
     for await (const text of sent.stream()) attendant.writeAnswer(text);
   } catch (error) {
@@ -65,10 +66,20 @@ async function streamAnswer(sent: SentInput, attendant: Attendant): Promise<void
 
 /** One object, whatever the outcome, since the input is stored by now. */
 async function printOutcome(sent: SentInput, attendant: Attendant): Promise<void> {
-  const outcome = await attendant.wait(sent.answer()).then(
+  const outcome = await attendant.wait(answerOf(sent)).then(
     (answer) => ({ ok: true, answer }),
     (error) => ({ ok: false, error: messageOf(error) }),
   );
   printJson({ ...outcome, sessionKey: sent.sessionKey, receipt: attendant.receipt ?? sent.receipt });
   if (!outcome.ok) process.exitCode = 1;
+}
+
+async function answerOf(sent: SentInput): Promise<string> {
+  requireCarriedOut(sent);
+  return sent.answer();
+}
+
+/** A refused command has a reply too, which a script must not take for success. */
+function requireCarriedOut({ receipt }: SentInput): void {
+  if (receipt.refused) throw new CoxswainError("invalid", receipt.reply ?? "");
 }

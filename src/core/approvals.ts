@@ -1,5 +1,5 @@
 import type { Sender } from "../protocol/receipt.ts";
-import type { Refusal } from "../protocol/refusal.ts";
+import { invalid, type Refusal } from "../protocol/refusal.ts";
 import type { Approval, ApprovalAnswer } from "../protocol/status.ts";
 import type { CallResult } from "./calls.ts";
 import type { Change } from "./change.ts";
@@ -74,9 +74,9 @@ export function answerCommand(
   const open = openApprovals(change.session);
   const listed = open.map((approval) => `${approval.id}: ${excerpt(approval.title, 200)}`).join("\n");
   const [approval, another] = id === undefined ? open : open.filter((approval) => approval.id === id);
-  if (open.length === 0) return "Nothing is waiting for approval.";
-  if (!approval) return `There is no approval "${id}". These are waiting:\n${listed}`;
-  if (another) return `Several approvals are waiting. Name one:\n${listed}`;
+  if (open.length === 0) return invalid("Nothing is waiting for approval.");
+  if (!approval) return invalid(`There is no approval "${id}". These are waiting:\n${listed}`);
+  if (another) return invalid(`Several approvals are waiting. Name one:\n${listed}`);
 
   answerApproval(change, approval.id, answer);
   const verbs = { once: "Approved", always: "Approved from now on", deny: "Denied" };

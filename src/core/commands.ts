@@ -31,6 +31,7 @@ export function runCommand(change: Change, sent: Sent, order: Order): Receipt | 
     handling: AT_ONCE,
     command: order.name === "reply" ? order.command : order.name,
     reply,
+    ...(typeof outcome !== "string" && { refused: true }),
     closedAt: change.now,
   });
 }

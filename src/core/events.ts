@@ -38,7 +38,7 @@ export interface Message extends Sent {
 export type Order =
   | Exclude<Command, { name: "btw" | "subagents" | "acp" | "model" }>
   | { name: "model"; model?: string; choices?: string[] }
-  | { name: "reply"; command: string; reply: string };
+  | { name: "reply"; command: string; reply: string | Refusal };
 
 /** What a caller asks for. Each is answered with a `Verdict`. */
 export type Request =

@@ -106,6 +106,8 @@ export interface Receipt extends Content {
   /** A command's name and its answer. */
   command?: string;
   reply?: string;
+  /** The command was mistyped or could not be carried out, and `reply` says why. */
+  refused?: true;
   acceptedAt: number;
   deliveredAt?: number;
   closedAt?: number;

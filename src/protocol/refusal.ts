@@ -33,3 +33,7 @@ export class CoxswainError extends Error implements Refusal {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+export function invalid(message: string): Refusal {
+  return { code: "invalid", message };
+}

@@ -119,6 +119,6 @@ class LineChat {
     this.#owed.delete(receipt.id);
     if (receipt.reply) this.#printer.line(receipt.reply);
     if (receipt.command === "resume" || receipt.command === "compact") this.#startedRun = true;
-    if (receipt.reason === "failed" || receipt.reason === "timed-out") this.ok = false;
+    if (receipt.refused || receipt.reason === "failed" || receipt.reason === "timed-out") this.ok = false;
   }
 }

@@ -67,6 +67,27 @@ test("sending again with the same --id repeats the answer and asks the model not
   expect(mock.count()).toBe(1);
 });
 
+test.each([
+  ["/steer", /Usage: \/steer/],
+  ["/model nobody", /Unknown model "nobody"/],
+  ["/queue remove 2", /no position 2/],
+  ["/approve", /Nothing is waiting for approval/],
+  ["/subagents kill all", /Usage: \/subagents/],
+  ["/acp spawn nope", /no such harness/],
+])("a script can tell that %s was not carried out", async (command, why) => {
+  const { user } = await withModel();
+  const outcome = await user.run(["send", "--local", command]);
+  expect(outcome).toMatchObject({ code: 1, stdout: "", stderr: expect.stringMatching(why) });
+});
+
+test("a refused command fails --json and the line-based chat, and a good one does not", async () => {
+  const { user } = await withModel();
+  const { stdout } = await user.run(["send", "--local", "--json", "/model nobody"]);
+  expect(JSON.parse(stdout)).toMatchObject({ ok: false, receipt: { refused: true } });
+  expect((await user.run(["chat"], { input: "/model nobody\n" })).code).toBe(1);
+  expect((await user.run(["chat"], { input: "/model\n" })).code).toBe(0);
+});
+
 test("without a terminal a command is denied at once, with how to allow it", async () => {
   const { mock, user } = await withModel();
   mock.script({ call: "exec", args: { command: "touch made" } }, "I could not.");

@@ -1,6 +1,6 @@
 /** The `/acp` commands. */
 import { ownersOnly } from "../../core/rights.ts";
-import { CoxswainError } from "../../protocol/refusal.ts";
+import { CoxswainError, invalid, type Refusal } from "../../protocol/refusal.ts";
 import type { Asked } from "../methods/asked.ts";
 import { accepted, receiptOf } from "../methods/outcome.ts";
 import type { Harnesses } from "../ports/harness.ts";
@@ -16,11 +16,11 @@ import { resolveTarget, type Target } from "./target.ts";
 const REFUSALS = ["forbidden", "queue-full"];
 
 /** Carries out `/acp <args>`, and resolves to its reply. */
-export async function runAcpCommand(asked: Asked, args: string): Promise<string> {
+export async function runAcpCommand(asked: Asked, args: string): Promise<string | Refusal> {
   const { engine, caller, blobs } = asked;
   if (caller.role !== "owner") throw new CoxswainError("forbidden", ownersOnly("control a harness").message);
   const { harnesses } = engine.options;
-  if (!harnesses) return "This engine has no harnesses.";
+  if (!harnesses) return invalid("This engine has no harnesses.");
   const command = parseAcp(args);
   if (blobs.length > 0 && command.action !== "steer") {
     throw new CoxswainError("invalid", "Only /acp steer takes attachments, so nothing was done.");
@@ -28,15 +28,15 @@ export async function runAcpCommand(asked: Asked, args: string): Promise<string>
   try {
     return await carryOut(asked, harnesses, command);
   } catch (error) {
-    if (error instanceof CoxswainError && !REFUSALS.includes(error.code)) return error.message;
+    if (error instanceof CoxswainError && !REFUSALS.includes(error.code)) return invalid(error.message);
     throw error;
   }
 }
 
-async function carryOut(asked: Asked, harnesses: Harnesses, command: AcpCommand): Promise<string> {
+async function carryOut(asked: Asked, harnesses: Harnesses, command: AcpCommand): Promise<string | Refusal> {
   switch (command.action) {
     case "mistake":
-      return command.reply;
+      return invalid(command.reply);
     case "doctor":
       return harnesses.doctor();
     case "sessions":
@@ -44,7 +44,9 @@ async function carryOut(asked: Asked, harnesses: Harnesses, command: AcpCommand)
     case "spawn":
       return harnesses.names().includes(command.agent)
         ? spawn(asked, harnesses, command)
-        : `There is no such harness. Choose from ${harnesses.names().join(", ")}, or add it to acp.agents in the config.`;
+        : invalid(
+            `There is no such harness. Choose from ${harnesses.names().join(", ")}, or add it to acp.agents in the config.`,
+          );
     default:
       return control(asked, harnesses, command, await resolveTarget(asked, command.target));
   }
@@ -55,9 +57,9 @@ async function control(
   harnesses: Harnesses,
   command: Targeted,
   target: Target,
-): Promise<string> {
+): Promise<string | Refusal> {
   if (target.harness.closed && command.action !== "status" && command.action !== "close") {
-    return `${target.key} is closed. Start another with /acp spawn.`;
+    return invalid(`${target.key} is closed. Start another with /acp spawn.`);
   }
   switch (command.action) {
     case "status":

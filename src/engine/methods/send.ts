@@ -5,7 +5,7 @@ import { verdictOnResend } from "../../core/requests.ts";
 import type { Results } from "../../protocol/api.ts";
 import type { ParsedParams } from "../../protocol/params.ts";
 import { type Command, type Parsed, parseInput, usageOf } from "../../protocol/parse-command.ts";
-import { CoxswainError } from "../../protocol/refusal.ts";
+import { CoxswainError, invalid, type Refusal } from "../../protocol/refusal.ts";
 import { type Caller, hasScope, requireAccess, senderOf } from "../access.ts";
 import { runAcpCommand } from "../acp/index.ts";
 import { digestOf } from "../digest.ts";
@@ -65,7 +65,8 @@ export class Inbox {
       origin: { sender: senderOf(caller), route: caller.route, unattended },
     };
     const asked = { engine, caller, sessionKey, sent, blobs };
-    if (parsed.type === "mistake") return reply(asked, parsed.name, usageOf(parsed.name, parsed.problem));
+    if (parsed.type === "mistake")
+      return reply(asked, parsed.name, invalid(usageOf(parsed.name, parsed.problem)));
     if (parsed.type === "command") {
       // `/acp steer` passes its attachments on. Other commands have no use for any.
       if (attachments.length > 0 && parsed.command.name !== "acp") {
@@ -78,7 +79,7 @@ export class Inbox {
     }
 
     if (parsed.text.trim() === "" && attachments.length === 0) {
-      if (parsed.text !== text) return reply(asked, "steer", usageOf("steer"));
+      if (parsed.text !== text) return reply(asked, "steer", invalid(usageOf("steer")));
       throw new CoxswainError("invalid", "The message is empty. Write something, or attach a file.");
     }
     const message = {
@@ -97,7 +98,7 @@ export class Inbox {
       case "btw":
         return this.#once(asked, async () => {
           const obstacle = await this.#asides.obstacle(asked.sessionKey);
-          const outcome = await reply(asked, "btw", obstacle ?? "");
+          const outcome = await reply(asked, "btw", obstacle ? invalid(obstacle) : "");
           const { duplicate } = accepted(outcome);
           if (!obstacle && !duplicate)
             void this.#asides.answer(asked.sessionKey, asked.sent.id, command.question);
@@ -122,7 +123,7 @@ export class Inbox {
     const found = runtime.resolveModel(name);
     return found.ok
       ? order(asked, { name: "model", model: found.model })
-      : reply(asked, "model", found.message);
+      : reply(asked, "model", invalid(found.message));
   }
 
   /** The core recognises a resend only when it is stored, which is too late for these. */
@@ -148,6 +149,6 @@ function order({ engine, sessionKey, sent }: Asked, order: Order): Promise<Outco
   });
 }
 
-function reply(asked: Asked, command: string, reply: string): Promise<Outcome> {
+function reply(asked: Asked, command: string, reply: string | Refusal): Promise<Outcome> {
   return order(asked, { name: "reply", command, reply });
 }

@@ -5,32 +5,36 @@ import { count, excerpt } from "../../core/wording.ts";
 import { type Entry, textOf } from "../../protocol/entry.ts";
 import { usageOf } from "../../protocol/parse-command.ts";
 import { formatDuration } from "../../protocol/receipt.ts";
+import { invalid, type Refusal } from "../../protocol/refusal.ts";
 import { keyword, parsePosition } from "../../protocol/words.ts";
 import type { Engine } from "../engine.ts";
 import type { Asked } from "./asked.ts";
 
+const MISTYPED = invalid(usageOf("subagents"));
 const LOG_LINES = 20;
 const MOST_LOG_LINES = 200;
 
-export async function describeSubagents({ engine, sessionKey, sent }: Asked, args: string): Promise<string> {
+export async function describeSubagents(
+  { engine, sessionKey, sent }: Asked,
+  args: string,
+): Promise<string | Refusal> {
   const [verb = "list", name, ...options] = args.split(/\s+/).filter(Boolean);
   const action = keyword(verb);
   const all = (await engine.peek(sessionKey))?.session.children ?? [];
   const children = all.filter((child) => controls(sent.origin.sender, child.sender));
   if (action === "list" && name === undefined) return list(children);
-  if ((action !== "log" && action !== "info") || name === undefined) return usageOf("subagents");
+  if ((action !== "log" && action !== "info") || name === undefined) return MISTYPED;
 
   const position = parsePosition(name);
   const child = position
     ? children[position - 1]
     : children.findLast(({ sessionKey, label }) => name === sessionKey || keyword(name) === keyword(label));
-  if (!child) return `There is no sub-agent "${excerpt(name, 80)}".\n${list(children)}`;
-  if (action === "info") return options.length > 0 ? usageOf("subagents") : info(engine, child);
+  if (!child) return invalid(`There is no sub-agent "${excerpt(name, 80)}".\n${list(children)}`);
+  if (action === "info") return options.length > 0 ? MISTYPED : info(engine, child);
 
   const withTools = options.map(keyword).includes("tools");
   const [limit, ...others] = options.filter((option) => keyword(option) !== "tools").map(parsePosition);
-  if (others.length > 0 || (limit === undefined && options.length > Number(withTools)))
-    return usageOf("subagents");
+  if (others.length > 0 || (limit === undefined && options.length > Number(withTools))) return MISTYPED;
   return log(engine, child, Math.min(limit ?? LOG_LINES, MOST_LOG_LINES), withTools);
 }
 
