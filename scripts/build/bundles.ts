@@ -1,8 +1,6 @@
-import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type BuildOptions, build, type Plugin } from "esbuild";
-import { AI_SDK_FILE, withLightStreams } from "./light-streams.ts";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
@@ -24,15 +22,6 @@ const LEAN_START: Plugin = {
     // Translations of zod's messages, which are two fifths of it.
     bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
       contents: 'export { default as en } from "./en.js";',
-    }));
-  },
-};
-
-const LIGHT_STREAMS: Plugin = {
-  name: "light-streams",
-  setup(bundler) {
-    bundler.onLoad({ filter: AI_SDK_FILE }, async ({ path }) => ({
-      contents: withLightStreams(await readFile(path, "utf8")),
     }));
   },
 };
@@ -63,7 +52,7 @@ export function bundleNode(outdir: string): Promise<string[]> {
     minifySyntax: true,
     minifyWhitespace: true,
     lineLimit: 200,
-    plugins: [LEAN_START, LIGHT_STREAMS],
+    plugins: [LEAN_START],
     banner: { js: PROVIDE_REQUIRE },
     // After SQLite come native add-ons that libraries try to load, and do without.
     external: ["@photostructure/sqlite", "bufferutil", "utf-8-validate", "koffi", "pg-native", "zlib-sync"],
