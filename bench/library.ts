@@ -7,8 +7,11 @@ import type { Figure } from "./figures.ts";
 import { peer } from "./peers/install.ts";
 import type { Load } from "./rig/library-process.ts";
 import { newHome, profileFlags } from "./rig/program.ts";
+import { median, sample } from "./statistics.ts";
 import { suite } from "./suite.ts";
 
+/** One timing lasts about a second, and varies by half from the next. */
+const TIMINGS = 5;
 const LOADS = [
   { sessions: 100, turns: 20 },
   { sessions: 1000, turns: 3 },
@@ -26,13 +29,17 @@ await suite(import.meta.url, async () => {
   const piFolder = await peer("pi-durable");
   const figures: Figure[] = [];
   for (const load of LOADS) {
+    const timings = await sample({ count: TIMINGS }, async () => ({
+      ours: await runsPerSecond(load),
+      theirs: piFolder ? await runsPerSecond({ ...load, piFolder }) : 0,
+    }));
     figures.push({
       measure: `Runs a second through the library, ${load.sessions.toLocaleString("en")} sessions`,
       unit: "runs/s",
-      value: await runsPerSecond(load),
+      value: median(timings.map(({ ours }) => ours)),
       against: {
         name: "pi-durable",
-        value: piFolder ? await runsPerSecond({ ...load, piFolder }) : undefined,
+        value: piFolder ? median(timings.map(({ theirs }) => theirs)) : undefined,
       },
       target: { timesBetter: 2 },
     });

@@ -28,7 +28,8 @@ export class Topic {
   readonly #watchers = new Set<Watcher>();
   readonly #streams = new Streams();
   #steps: Step[] = [];
-  #published: number | undefined;
+  /** The last update that was published. */
+  #latest: Update | undefined;
   /** The version that the first watcher read, until something is published. */
   #read: number | undefined;
   #isActive = false;
@@ -39,7 +40,7 @@ export class Topic {
   }
 
   get version(): number | undefined {
-    return this.#published ?? this.#read;
+    return this.#latest?.version ?? this.#read;
   }
 
   publish(event: SessionEvent, isLocal: boolean): void {
@@ -63,17 +64,20 @@ export class Topic {
 
   /** An update is apart if it leaves a gap behind what was published, or overlaps it. */
   #placeOf({ snapshot, since, version }: Update): "next" | "seen" | "apart" {
-    const published = this.#published ?? 0;
+    const published = this.#latest?.version ?? 0;
     if (snapshot) return "next";
     if (version <= published) return "seen";
     return since < published || since > (this.version ?? since) ? "apart" : "next";
   }
 
   async #join(listener: Listener, since: number | undefined): Promise<() => void> {
-    const first = await this.#host.read(this.#key, since);
+    // Whoever follows an input that they have just sent has missed only the commit that stored it.
+    const latest = this.#latest;
+    const missedOne = latest && !latest.snapshot && latest.since === since;
+    const first = missedOne ? latest : await this.#host.read(this.#key, since);
     const watcher = { listener, version: first.version, lastSeq: first.status.lastSeq };
     this.#read ??= first.version;
-    if (this.#published === undefined) this.#isActive = isActive(first);
+    if (!latest) this.#isActive = isActive(first);
     this.#watchers.add(watcher);
     for (const event of [first, ...this.#streams.after(first)]) this.#host.call(listener, event);
     return () => {
@@ -92,7 +96,7 @@ export class Topic {
 
   #deliver(event: SessionEvent, isLocal: boolean): void {
     if (event.type === "update") {
-      this.#published = event.version;
+      this.#latest = event;
       this.#isActive = isActive(event);
       this.#streams.settle(event);
     }
